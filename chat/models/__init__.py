@@ -1,0 +1,17 @@
+from chat.models.calls import ModelCall, ToolCall
+from chat.models.conversations import Conversation, Message, Turn
+from chat.models.orders import Order, OrderImport, OrderItem, OrderStatus, Shipment, order_key
+
+__all__ = [
+    "Conversation",
+    "Message",
+    "ModelCall",
+    "Order",
+    "OrderImport",
+    "OrderItem",
+    "OrderStatus",
+    "Shipment",
+    "ToolCall",
+    "Turn",
+    "order_key",
+]

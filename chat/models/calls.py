@@ -1,0 +1,57 @@
+"""The log of what the model was asked and what it asked for."""
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from chat.models.conversations import Conversation, Turn
+from chat.models.fields import OrderedJSONField
+
+
+class ModelCall(models.Model):
+    """One request to the Messages API; a retry is a call of its own."""
+
+    turn = models.ForeignKey(Turn, models.CASCADE, related_name="model_calls")
+    round = models.PositiveSmallIntegerField()
+    model = models.CharField(max_length=100)
+    prompt_version = models.CharField(max_length=12, help_text="A hash of the system prompt and the tools.")
+    request_id = models.CharField(max_length=100, blank=True)
+    started_at = models.DateTimeField(default=timezone.now, db_index=True)
+    first_token_ms = models.PositiveIntegerField("first token (ms)", null=True, blank=True)
+    duration_ms = models.PositiveIntegerField("duration (ms)")
+    stop_reason = models.CharField(max_length=50, blank=True)
+    error = models.TextField(blank=True)
+    input_tokens = models.PositiveIntegerField(default=0)
+    output_tokens = models.PositiveIntegerField(default=0)
+    cache_creation_input_tokens = models.PositiveIntegerField("cache write tokens", default=0)
+    cache_read_input_tokens = models.PositiveIntegerField("cache read tokens", default=0)
+
+    def __str__(self) -> str:
+        return f"Model call {self.pk}"
+
+
+class ToolCall(models.Model):
+    class Outcome(models.TextChoices):
+        RUNNING = "running"
+        OK = "ok", "OK"
+        NOT_FOUND = "not_found"
+        NOT_YOURS = "not_yours", "Someone else's order"
+        AMBIGUOUS = "ambiguous"
+        INVALID = "invalid", "Invalid arguments"
+        UNKNOWN_TOOL = "unknown_tool"
+        ERROR = "error"
+        INTERRUPTED = "interrupted"
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="tool_calls")
+    turn = models.ForeignKey(Turn, models.CASCADE, related_name="tool_calls")
+    customer = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="chat_tool_calls")
+    round = models.PositiveSmallIntegerField()
+    name = models.CharField(max_length=100)
+    input = OrderedJSONField(default=dict, editable=False)
+    result = models.TextField(blank=True, help_text="Exactly what the model was given.")
+    outcome = models.CharField(max_length=12, choices=Outcome, default=Outcome.RUNNING)
+    started_at = models.DateTimeField(default=timezone.now)
+    duration_ms = models.PositiveIntegerField("duration (ms)", null=True, blank=True)
+
+    def __str__(self) -> str:
+        return f"{self.name} call {self.pk}"

@@ -1,0 +1,124 @@
+import uuid
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from chat.models.fields import OrderedJSONField
+
+
+class Conversation(models.Model):
+    class Status(models.TextChoices):
+        ASSISTANT = "assistant"
+        WAITING = "waiting"
+        WITH_STAFF = "with_staff"
+        RESOLVED = "resolved"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    customer = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.CASCADE, related_name="chat_conversations", db_index=False
+    )
+    title = models.CharField(max_length=120, blank=True)
+    status = models.CharField(max_length=12, choices=Status, default=Status.ASSISTANT)
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+    updated_at = models.DateTimeField(default=timezone.now, editable=False, db_index=True)
+    # The model is sent messages from this id on. Stored, so that a trimmed prefix stays cacheable.
+    history_start = models.BigIntegerField(default=0, editable=False)
+
+    class Meta:
+        indexes = [models.Index(fields=["customer", "-updated_at"], name="chat_conversation_recent")]
+
+    def __str__(self) -> str:
+        return self.title or str(self.id)
+
+
+class Turn(models.Model):
+    """The work of answering one or more customer messages with one reply."""
+
+    class State(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        FINISHED = "finished"
+
+    class Origin(models.TextChoices):
+        PAGE = "page"
+        REQUEST = "request", "API request that waits"
+        BACKGROUND = "background", "API request that does not wait"
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="turns")
+    state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
+    origin = models.CharField(max_length=10, choices=Origin)
+    created_at = models.DateTimeField(default=timezone.now)
+    # The process that runs the turn. Only it may write the reply, until its lease is reaped.
+    lease_holder = models.CharField(max_length=32, blank=True)
+    # Set from queueing to finishing, so that its index lists exactly the unfinished turns.
+    lease_until = models.DateTimeField(null=True, blank=True, db_index=True)
+    stop_requested = models.BooleanField(default=False)
+    # Reasons to go on although nobody follows: a page is loading, or a tab went to the background.
+    page_requested = models.BooleanField(default=False)
+    tab_hidden = models.BooleanField(default=False)
+    # The number of the event that ended the reply, which tells a resuming client that it has everything.
+    last_event = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["conversation", "state"],
+                condition=~models.Q(state="finished"),
+                name="chat_one_running_and_one_queued_turn",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"Turn {self.pk}"
+
+
+class Message(models.Model):
+    """One bubble. A reply is created when its turn starts, so the order of ids is the order of turns."""
+
+    class Role(models.TextChoices):
+        CUSTOMER = "customer"
+        ASSISTANT = "assistant"
+        STAFF = "staff"
+
+    class State(models.TextChoices):
+        STREAMING = "streaming"
+        COMPLETE = "complete"
+        STOPPED = "stopped"
+        TRUNCATED = "truncated"
+        REFUSED = "refused"
+        FAILED = "failed"
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="messages")
+    turn = models.ForeignKey(Turn, models.CASCADE, null=True, blank=True, related_name="messages")
+    role = models.CharField(max_length=10, choices=Role)
+    state = models.CharField(max_length=10, choices=State, default=State.COMPLETE)
+    error_code = models.CharField(max_length=30, blank=True)
+    text = models.TextField(blank=True)
+    # Messages API messages with their full blocks: one for a customer, each round for a reply.
+    content = OrderedJSONField(default=list, editable=False)
+    # Numbers of the orders that a reply shows as cards.
+    order_numbers = OrderedJSONField(default=list, editable=False)
+    # False once the model must not see it again: it was refused, or its reply was tried again.
+    in_history = models.BooleanField(default=True)
+    client_id = models.CharField(max_length=100, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["conversation", "client_id"],
+                condition=~models.Q(client_id=""),
+                name="chat_one_message_per_client_id",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.get_role_display()} message {self.pk}"
+
+    @property
+    def can_try_again(self) -> bool:
+        if self.role != self.Role.ASSISTANT or not self.in_history or self.state == self.State.STREAMING:
+            return False
+        return self.state != self.State.COMPLETE or not self.text

@@ -1,0 +1,14 @@
+"""Settings of the demo: its own data folder, and none of a real shop's services."""
+
+import os
+
+from chatsite.environment import data_dir, private_dir
+
+for name in ("DATABASE_URL", "REDIS_URL", "CHAT_PUBLIC_URL", "EMAIL_URL", "SECRET_KEY"):
+    os.environ.pop(name, None)
+os.environ["CHAT_DATA_DIR"] = str(private_dir(data_dir()) / "demo")
+
+from chatsite.settings import *  # noqa: E402, F403
+
+# The demo command refuses to run under any other settings.
+IS_DEMO = True

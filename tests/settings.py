@@ -1,0 +1,21 @@
+"""The product's own settings, cut off from the developer's keys, services and data."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+OUTSIDE = ("ANTHROPIC_", "CHAT_", "OTEL_", "DATABASE_URL", "REDIS_URL", "EMAIL_URL", "SECRET_KEY", "TIME_ZONE")
+for name in [name for name in os.environ if name.startswith(OUTSIDE)]:
+    del os.environ[name]
+
+_data_dir = tempfile.mkdtemp(prefix="orderline-test-")
+atexit.register(shutil.rmtree, _data_dir, ignore_errors=True)
+os.environ.update(CHAT_ENV_FILE=os.devnull, CHAT_DATA_DIR=_data_dir)
+
+from chatsite.settings import *  # noqa: E402, F403
+from chatsite.settings import DATABASES  # noqa: E402
+
+# A file, because the server's threads and subprocesses share it with the test.
+DATABASES["default"]["TEST"] = {"NAME": f"{_data_dir}/test.sqlite3"}
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
