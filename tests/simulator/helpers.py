@@ -1,6 +1,9 @@
 import json
 import time
 
+import anthropic
+import pytest
+
 MODEL = "claude-sonnet-5-5"
 
 
@@ -63,3 +66,11 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.002)
+
+
+def assert_refused(sim, sdk, body, words):
+    with pytest.raises(anthropic.BadRequestError) as caught:
+        send(sdk, body)
+    assert caught.value.type == "invalid_request_error"
+    assert words in sim.rejections[-1]
+    assert caught.value.body["error"]["message"] == sim.rejections[-1]

@@ -175,3 +175,4 @@ def test_faults_strike_whole_replies_too(sim, sdk, fault, error):
     sim.script(Reply("Half", fault=fault))
     with pytest.raises(error):
         sdk.messages.create(**request(), timeout=0.1 if isinstance(fault, Stall) else 10)
+    wait_until(lambda: sim.calls and sim.open_streams == 0)
