@@ -52,7 +52,9 @@ class Conf(BaseModel):
 @cache
 def conf() -> Conf:
     names = {field: f"CHAT_{field.upper()}" for field in Conf.model_fields}
-    return Conf(**{field: getattr(settings, name) for field, name in names.items() if hasattr(settings, name)})
+    return Conf(
+        **{field: getattr(settings, name) for field, name in names.items() if hasattr(settings, name)}
+    )
 
 
 @receiver(setting_changed)

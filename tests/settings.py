@@ -5,7 +5,16 @@ import os
 import shutil
 import tempfile
 
-OUTSIDE = ("ANTHROPIC_", "CHAT_", "OTEL_", "DATABASE_URL", "REDIS_URL", "EMAIL_URL", "SECRET_KEY", "TIME_ZONE")
+OUTSIDE = (
+    "ANTHROPIC_",
+    "CHAT_",
+    "OTEL_",
+    "DATABASE_URL",
+    "REDIS_URL",
+    "EMAIL_URL",
+    "SECRET_KEY",
+    "TIME_ZONE",
+)
 for name in [name for name in os.environ if name.startswith(OUTSIDE)]:
     del os.environ[name]
 

@@ -11,7 +11,8 @@ from chat.models.fields import OrderedJSONField
 class ModelCall(models.Model):
     """One request to the Messages API; a retry is a call of its own."""
 
-    turn = models.ForeignKey(Turn, models.CASCADE, related_name="model_calls")
+    turn = models.ForeignKey(Turn, models.CASCADE, related_name="model_calls", db_index=False)
+    number = models.PositiveSmallIntegerField(help_text="Counts the turn's calls, retries included.")
     round = models.PositiveSmallIntegerField()
     model = models.CharField(max_length=100)
     prompt_version = models.CharField(max_length=12, help_text="A hash of the system prompt and the tools.")
@@ -25,6 +26,9 @@ class ModelCall(models.Model):
     output_tokens = models.PositiveIntegerField(default=0)
     cache_creation_input_tokens = models.PositiveIntegerField("cache write tokens", default=0)
     cache_read_input_tokens = models.PositiveIntegerField("cache read tokens", default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["turn", "number"], name="chat_model_call_number")]
 
     def __str__(self) -> str:
         return f"Model call {self.pk}"

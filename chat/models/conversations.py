@@ -32,6 +32,11 @@ class Conversation(models.Model):
         return self.title or str(self.id)
 
 
+class TurnQuerySet(models.QuerySet["Turn"]):
+    def unfinished(self) -> "TurnQuerySet":
+        return self.filter(lease_until__isnull=False)
+
+
 class Turn(models.Model):
     """The work of answering one or more customer messages with one reply."""
 
@@ -48,6 +53,7 @@ class Turn(models.Model):
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="turns")
     state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
     origin = models.CharField(max_length=10, choices=Origin)
+    language = models.CharField(max_length=15)
     created_at = models.DateTimeField(default=timezone.now)
     # The process that runs the turn. Only it may write the reply, until its lease is reaped.
     lease_holder = models.CharField(max_length=32, blank=True)
@@ -59,6 +65,8 @@ class Turn(models.Model):
     tab_hidden = models.BooleanField(default=False)
     # The number of the event that ended the reply, which tells a resuming client that it has everything.
     last_event = models.PositiveIntegerField(default=0)
+
+    objects = TurnQuerySet.as_manager()
 
     class Meta:
         constraints = [
@@ -94,6 +102,7 @@ class Message(models.Model):
     role = models.CharField(max_length=10, choices=Role)
     state = models.CharField(max_length=10, choices=State, default=State.COMPLETE)
     error_code = models.CharField(max_length=30, blank=True)
+    retryable = models.BooleanField(default=True)
     text = models.TextField(blank=True)
     # Messages API messages with their full blocks: one for a customer, each round for a reply.
     content = OrderedJSONField(default=list, editable=False)

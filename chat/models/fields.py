@@ -3,10 +3,13 @@ from typing import TYPE_CHECKING, Any
 
 from django.db import models
 
-TextField = models.TextField[Any, Any] if TYPE_CHECKING else models.TextField
+if TYPE_CHECKING:
+    _Base = models.Field[Any, Any]
+else:
+    _Base = models.TextField
 
 
-class OrderedJSONField(TextField):  # type: ignore[misc,valid-type]
+class OrderedJSONField(_Base):
     """JSON kept as text. PostgreSQL's jsonb reorders keys, which would lose the prompt cache."""
 
     def from_db_value(self, value: str | None, *args: Any) -> Any:

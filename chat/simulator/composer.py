@@ -150,7 +150,7 @@ class Composer:
 
     def _call(self, index: int, call: Json, arguments: str) -> Steps:
         yield self._start(index, {**call, "input": {}})
-        with suppress(ValueError):  # Broken JSON has no whole form; the input stays empty.
+        with suppress(ValueError, RecursionError):  # Broken JSON has no whole form; the input stays empty.
             self.content[index]["input"] = json.loads(arguments)
         yield delta_event(index, "input_json_delta", partial_json="")
         for at in range(0, len(arguments), FRAGMENT_LENGTH):

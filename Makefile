@@ -1,0 +1,29 @@
+PORT ?= 8000
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: setup run test lint browser
+
+setup: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+run: setup
+	$(BIN)/python manage.py demo --port $(PORT)
+
+# A Chromium on PATH is preferred, because Playwright's download is not reachable everywhere.
+browser: setup
+	@command -v chromium >/dev/null || $(BIN)/playwright install chromium \
+		|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq chromium; }
+
+test: setup browser
+	$(BIN)/pytest --numprocesses 4
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports

@@ -1,0 +1,69 @@
+"""The only road from a customer to an order or a conversation.
+
+Ownership is part of every query, staff included, and "not yours" looks exactly like "missing".
+"""
+
+import os
+import uuid
+from datetime import datetime
+from typing import Any, TypeAlias
+
+from django.db.models import QuerySet
+from django.utils.crypto import constant_time_compare, salted_hmac
+
+from chat.models import Conversation, Order
+from chat.refusals import not_found
+
+# An instance of the project's user model, whichever that is.
+Customer: TypeAlias = Any
+
+
+def orders(customer: Customer) -> QuerySet[Order]:
+    # By id: filtering on an absent customer would match the orders that have no owner.
+    if customer.pk is None:
+        raise ValueError("Orders belong to signed-in customers only.")
+    return Order.objects.filter(customer_id=customer.pk)
+
+
+def belongs_to_another(customer: Customer, key: str) -> bool:
+    """For the staff's log only. The answer must never reach the customer or the model."""
+    return Order.objects.filter(key=key).exclude(customer_id=customer.pk).exists()
+
+
+def last_order_change() -> datetime | None:
+    """The same for every customer, so it tells nobody about anybody's order."""
+    return Order.objects.order_by("-updated_at").values_list("updated_at", flat=True).first()
+
+
+def conversations(customer: Customer) -> QuerySet[Conversation]:
+    return Conversation.objects.filter(customer_id=customer.pk)
+
+
+def create_conversation(customer: Customer) -> Conversation:
+    return Conversation.objects.create(customer=customer)
+
+
+def new_conversation_id(customer: Customer) -> uuid.UUID:
+    """An id that only this customer can use, so that opening a new chat need not store anything."""
+    return _signed_id(customer, os.urandom(6))
+
+
+def _signed_id(customer: Customer, nonce: bytes) -> uuid.UUID:
+    signature = salted_hmac("chat.conversation", f"{customer.pk}:{nonce.hex()}", algorithm="sha256")
+    return uuid.UUID(bytes=nonce + signature.digest()[:10], version=4)
+
+
+def conversation(customer: Customer, conversation_id: uuid.UUID, *, lock: bool = False) -> Conversation:
+    """The customer's conversation; unsaved if it is a new chat. `lock` saves it and serialises writers."""
+    found = conversations(customer).filter(pk=conversation_id)
+    if lock:
+        found = found.select_for_update()
+    for stored in found:
+        return stored
+    if not constant_time_compare(
+        conversation_id.bytes, _signed_id(customer, conversation_id.bytes[:6]).bytes
+    ):
+        raise not_found()
+    if lock:
+        return found.get_or_create(pk=conversation_id, defaults={"customer": customer})[0]
+    return Conversation(pk=conversation_id, customer=customer)

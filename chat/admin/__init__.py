@@ -1,0 +1,3 @@
+"""The staff side."""
+
+from chat.admin import conversations, orders  # noqa: F401

@@ -1,0 +1,61 @@
+"""Ways to work outside a request: detached tasks, and short visits to the database."""
+
+import asyncio
+import contextvars
+import logging
+from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, ParamSpec, TypeVar
+
+from asgiref.sync import sync_to_async
+from django.db import close_old_connections, connection
+
+from chat.refusals import Refusal
+
+logger = logging.getLogger(__name__)
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# Apart, so that a shop's slow tool cannot hold up every other customer's reply.
+_database_threads = ThreadPoolExecutor(3, thread_name_prefix="chat-db")
+_slow_threads = ThreadPoolExecutor(16, thread_name_prefix="chat-slow")
+
+tasks: set[asyncio.Task[Any]] = set()
+
+
+def spawn(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+    """Start a task that outlives its caller. A request's context would tie it to that request's thread."""
+    task = asyncio.get_running_loop().create_task(work, context=contextvars.Context())
+    tasks.add(task)
+    task.add_done_callback(_forget)
+    return task
+
+
+def _forget(task: asyncio.Task[Any]) -> None:
+    tasks.discard(task)
+    if not task.cancelled() and (error := task.exception()) and not isinstance(error, Refusal):
+        logger.error("Background task failed", exc_info=error)
+
+
+def _releasing(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    try:
+        return function(*args, **kwargs)
+    finally:
+        # An idle SQLite connection costs nothing, and opening one costs more than most queries.
+        if connection.vendor != "sqlite":
+            close_old_connections()
+
+
+_in_database_thread: Any = sync_to_async(_releasing, thread_sensitive=False, executor=_database_threads)
+_in_slow_thread: Any = sync_to_async(_releasing, thread_sensitive=False, executor=_slow_threads)
+
+
+async def run_db(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """Run short ORM code off the event loop, and hold no connection afterwards."""
+    return await _in_database_thread(function, *args, **kwargs)  # type: ignore[no-any-return]
+
+
+async def run_slow(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """Like `run_db`, for code that may wait on something else: a tool, a mail server."""
+    return await _in_slow_thread(function, *args, **kwargs)  # type: ignore[no-any-return]

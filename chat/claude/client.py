@@ -1,0 +1,39 @@
+"""The process's one SDK client."""
+
+import os
+from functools import cache
+
+import anthropic
+import httpx2
+
+from chat.claude.errors import ClaudeError
+
+
+def api_key() -> str:
+    return os.environ.get("ANTHROPIC_API_KEY", "").strip()
+
+
+def base_url() -> str:
+    configured = os.environ.get("ANTHROPIC_BASE_URL", "").strip() or "https://api.anthropic.com"
+    # The SDK appends /v1 itself.
+    return configured.rstrip("/").removesuffix("/v1")
+
+
+@cache
+def client() -> anthropic.AsyncAnthropic:
+    # Without an explicit key the SDK would look for credentials on disk.
+    if not api_key():
+        raise ClaudeError("upstream", "ANTHROPIC_API_KEY is not set", retryable=False)
+    return anthropic.AsyncAnthropic(
+        api_key=api_key(),
+        base_url=base_url(),
+        # Retries are ours: the SDK's would ignore the turn's deadline and never show in the log.
+        max_retries=0,
+        http_client=anthropic.DefaultAioHttpClient(limits=httpx2.Limits(max_connections=10_000)),
+    )
+
+
+async def close_client() -> None:
+    if client.cache_info().currsize:
+        await client().close()
+        client.cache_clear()

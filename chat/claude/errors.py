@@ -1,0 +1,56 @@
+"""Every way a call can fail, as one exception."""
+
+import os
+from typing import Any
+
+import anthropic
+
+_STATUS_OF_TYPE = {"rate_limit_error": 429, "api_error": 500, "timeout_error": 504, "overloaded_error": 529}
+_CODE_OF_STATUS = {408: "timeout", 429: "rate_limited", 504: "timeout", 529: "overloaded"}
+
+
+class ClaudeError(Exception):
+    """`code` is for customers; the text is the provider's own and for operators only."""
+
+    def __init__(
+        self, code: str, cause: str, *, retryable: bool = True, status: int = 0, retry_after: float = 0
+    ) -> None:
+        # A proxy's error page may quote the request's headers.
+        if key := os.environ.get("ANTHROPIC_API_KEY", "").strip():
+            cause = cause.replace(key, "[key]")
+        super().__init__(cause[:1000])
+        self.code = code
+        self.retryable = retryable
+        self.status = status
+        self.retry_after = retry_after
+
+    @property
+    def rejects_thinking(self) -> bool:
+        return self.status == 400 and (
+            "bound to a different conversation" in str(self) or "thinking" in str(self)
+        )
+
+    @property
+    def rejects_length(self) -> bool:
+        return self.status == 413 or (self.status == 400 and "too long" in str(self))
+
+
+def _from_status(status: int, cause: str, retry_after: float = 0) -> ClaudeError:
+    retryable = (status in (408, 409, 429) or status >= 500) and "enforced_spend_limit_reached" not in cause
+    code = _CODE_OF_STATUS.get(status, "upstream")
+    return ClaudeError(code, cause, retryable=retryable, status=status, retry_after=retry_after)
+
+
+def from_error_event(error: dict[str, Any]) -> ClaudeError:
+    return _from_status(_STATUS_OF_TYPE.get(error.get("type", ""), 400), f"error event: {error!r}")
+
+
+def from_sdk(error: anthropic.APIError) -> ClaudeError:
+    if isinstance(error, anthropic.APIStatusError):
+        try:
+            retry_after = float(error.response.headers.get("retry-after", 0))
+        except ValueError:
+            retry_after = 0
+        return _from_status(error.status_code, f"HTTP {error.status_code}: {error.body!r}", retry_after)
+    code = "timeout" if isinstance(error, anthropic.APITimeoutError) else "upstream"
+    return ClaudeError(code, f"{error} ({error.__cause__!r})")

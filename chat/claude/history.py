@@ -1,0 +1,54 @@
+"""Turns stored rounds into messages that the API accepts, however the reply ended."""
+
+from typing import Any
+
+ApiMessage = dict[str, Any]
+
+THINKING = ("thinking", "redacted_thinking")
+
+
+def _has_substance(block: dict[str, Any]) -> bool:
+    return block["type"] != "text" or bool(block["text"].strip())
+
+
+def open_rounds(rounds: list[ApiMessage], *, with_thinking: bool) -> list[ApiMessage]:
+    """The running turn's rounds, which go back as they came."""
+    messages = []
+    for message in rounds:
+        blocks = [
+            block
+            for block in message["content"]
+            if _has_substance(block) and (with_thinking or block["type"] not in THINKING)
+        ]
+        while blocks and blocks[-1]["type"] in THINKING:
+            blocks.pop()
+        if blocks:
+            messages.append({"role": message["role"], "content": blocks})
+    return messages
+
+
+def closed_rounds(rounds: list[ApiMessage]) -> list[ApiMessage]:
+    """An earlier reply: its text, and those of our tool calls that got a result.
+
+    Thinking and server-side blocks stay out, because they are valid only while the prompt, the tools
+    and everything before them stay the same.
+    """
+    answered = {
+        block["tool_use_id"]
+        for message in rounds
+        if message["role"] == "user"
+        for block in message["content"]
+    }
+    messages = []
+    for message in rounds:
+        blocks = []
+        for block in message["content"]:
+            if message["role"] == "user":
+                blocks.append(block)
+            elif block["type"] == "text" and _has_substance(block):
+                blocks.append({"type": "text", "text": block["text"]})
+            elif block["type"] == "tool_use" and block.get("id") in answered:
+                blocks.append({key: block[key] for key in ("type", "id", "name", "input")})
+        if blocks:
+            messages.append({"role": message["role"], "content": blocks})
+    return messages

@@ -1,0 +1,133 @@
+"""Assembles one streamed response. It stays readable when the stream is cut or cancelled."""
+
+import json
+import time
+from typing import Any
+
+from chat.claude.errors import ClaudeError, from_error_event
+from chat.events import USAGE_FIELDS
+from chat.text import StreamCleaner, clean_json, clean_text, join_surrogates
+
+Block = dict[str, Any]
+
+_GROWING_FIELD = {
+    "text_delta": "text",
+    "input_json_delta": "partial_json",
+    "thinking_delta": "thinking",
+    "signature_delta": "signature",
+}
+
+
+class Response:
+    def __init__(self) -> None:
+        self.request_id = ""
+        self.stop_reason = ""
+        self.container = ""
+        self.usage = dict.fromkeys(USAGE_FIELDS, 0)
+        self.complete = False
+        # Kept rather than raised, so that the text which came before it is not lost.
+        self.failure: ClaudeError | None = None
+        self.first_token_at: float | None = None
+        # The arguments, as they came, of tool calls whose JSON could not be read; by block position.
+        self.unreadable_inputs: dict[int, str] = {}
+        # By index, because some servers keep several blocks open at once.
+        self._blocks: dict[int, Block] = {}
+        self._pieces: dict[tuple[int, str], list[str]] = {}
+        self._unparsed = b""
+        self._cleaner = StreamCleaner()
+
+    def feed(self, data: bytes) -> str:
+        """Take the bytes that have arrived and give the new text for the customer."""
+        # Split as bytes: str.splitlines would also split JSON at U+2028 and U+0085.
+        *lines, self._unparsed = (self._unparsed + data).split(b"\n")
+        text = []
+        try:
+            for line in lines:
+                if line.startswith(b"data:") and not (self.complete or self.failure):
+                    text.append(self._apply(json.loads(line[5:].decode())))
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            self.failure = ClaudeError("upstream", f"malformed stream: {error!r}")
+        return self._cleaner.feed("".join(text))
+
+    def _apply(self, event: dict[str, Any]) -> str:
+        match event["type"]:
+            case "content_block_delta":
+                return self._grow(event["index"], event["delta"])
+            case "content_block_start":
+                return self._open(event["index"], event["content_block"])
+            case "message_start":
+                self._count(event["message"].get("usage"))
+            case "message_delta":
+                self._count(event.get("usage"))
+                self.stop_reason = clean_text(event["delta"].get("stop_reason") or "")
+                self.container = clean_text((event["delta"].get("container") or {}).get("id", ""))
+            case "message_stop":
+                self.complete = True
+            case "error":
+                self.failure = from_error_event(event["error"])
+        return ""
+
+    def _open(self, index: int, block: Block) -> str:
+        if not isinstance(block["type"], str):
+            raise TypeError("a block's type is not text")
+        self.first_token_at = self.first_token_at or time.monotonic()
+        previous = self._blocks.get(index - 1)
+        if block["type"] != "text":
+            self._blocks[index] = clean_json(block, depth=100)
+            return ""
+        self._blocks[index] = {**block, "text": ""}
+        # Citations split one sentence into blocks, but text after a tool's work is a new paragraph.
+        resumes = previous and previous["type"] != "text" and any(key == "text" for _, key in self._pieces)
+        return ("\n\n" if resumes else "") + self._grow(
+            index, {"type": "text_delta", "text": block.get("text", "")}
+        )
+
+    def _grow(self, index: int, delta: dict[str, Any]) -> str:
+        block = self._blocks[index]
+        if field := _GROWING_FIELD.get(delta["type"]):
+            piece: str = delta[field]
+            if not isinstance(piece, str):
+                raise TypeError(f"{field} is not text")
+            self._pieces.setdefault((index, field), []).append(piece)
+            return piece if field == "text" else ""
+        if delta["type"] == "citations_delta":
+            block["citations"] = [*(block.get("citations") or []), clean_json(delta["citation"])]
+        return ""
+
+    def _count(self, usage: dict[str, Any] | None) -> None:
+        # Counts are cumulative within a response.
+        for name in USAGE_FIELDS:
+            if usage and usage.get(name) is not None:
+                self.usage[name] = max(0, int(usage[name]))
+
+    def blocks(self) -> list[Block]:
+        """The content so far, as the server sent it apart from cleaning."""
+        return [self._assemble(position, index) for position, index in enumerate(sorted(self._blocks))]
+
+    def _assemble(self, position: int, index: int) -> Block:
+        def joined(field: str) -> str:
+            return "".join(self._pieces.get((index, field), ()))
+
+        block = dict(self._blocks[index])
+        if block["type"] == "text":
+            block["text"] = clean_text(joined("text"))
+        elif block["type"].endswith("tool_use"):
+            arguments = joined("partial_json").strip() or json.dumps(block.get("input") or {})
+            block["input"] = _parse_arguments(arguments)
+            self.unreadable_inputs.pop(position, None)
+            if block["input"] is None:
+                self.unreadable_inputs[position] = clean_text(arguments)
+                block["input"] = {}
+        elif block["type"] == "thinking":
+            # Signed, so it goes back as it came; only what could not be encoded is mended.
+            for field in ("thinking", "signature"):
+                block[field] = join_surrogates((block.get(field) or "") + joined(field))
+        return block
+
+
+def _parse_arguments(arguments: str) -> Block | None:
+    try:
+        parsed = clean_json(json.loads(arguments))
+    except (ValueError, RecursionError):
+        return None
+    return parsed if isinstance(parsed, dict) else None

@@ -1,0 +1,61 @@
+"""Makes one streamed call."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import anthropic
+
+from chat.claude.client import client
+from chat.claude.errors import ClaudeError, from_sdk
+from chat.claude.response import Response
+from chat.conf import conf
+
+FRAME_SECONDS = 0.08
+# The SDK hands over at most this much at once, so a full read means that more is waiting.
+_FULL_READ = 16 * 1024
+_MCP_BETA = "mcp-client-2026-11-21"
+
+
+async def stream_call(request: dict[str, Any], response: Response, show: Callable[[str], bool]) -> None:
+    """Fill `response`, passing text to `show`, which says whether anything became visible.
+
+    Returns only after `message_stop`. Cancelling it closes the connection, which ends the billing.
+    """
+    fields = dict(request)
+    try:
+        async with client().messages.with_streaming_response.create(
+            model=fields.pop("model"),
+            max_tokens=fields.pop("max_tokens"),
+            messages=[],
+            stream=True,
+            # As they are: the SDK's typed path would walk the whole history and refuse newer fields.
+            extra_body=fields,
+            timeout=anthropic.Timeout(conf().stall_seconds, connect=10),
+            extra_headers={"anthropic-beta": _MCP_BETA} if "mcp_servers" in fields else None,
+        ) as raw:
+            response.request_id = raw.headers.get("request-id", "")[:100]
+            await _read(raw.iter_bytes(), response, show)
+    except anthropic.APIError as error:
+        response.request_id = getattr(error, "request_id", None) or response.request_id
+        raise from_sdk(error) from error
+    if not response.complete:
+        raise ClaudeError("upstream", "the stream ended without message_stop")
+
+
+async def _read(chunks: Any, response: Response, show: Callable[[str], bool]) -> None:
+    async for chunk in chunks:
+        shown = show(response.feed(chunk))
+        if response.failure:
+            raise response.failure
+        if response.complete:
+            # Reading to the end frees the connection for the next call; the reply is whole either way.
+            with suppress(TimeoutError, anthropic.APIError):
+                async with asyncio.timeout(FRAME_SECONDS):
+                    async for _ in chunks:
+                        pass
+            return
+        if shown and len(chunk) < _FULL_READ:
+            # A stream costs its wake-ups: let a frame's worth of deltas gather, then take them in one go.
+            await asyncio.sleep(FRAME_SECONDS)

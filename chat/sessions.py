@@ -1,0 +1,56 @@
+"""Who is behind a socket or stream, and whether they still are."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+from django.conf import settings
+from django.contrib import auth
+from django.http import HttpRequest
+from django.utils import timezone
+
+from chat.access import Customer
+from chat.refusals import signed_out
+
+
+@dataclass(frozen=True, slots=True)
+class SignIn:
+    customer: Customer
+    session_key: str
+
+
+def _store() -> Any:
+    return import_module(settings.SESSION_ENGINE).SessionStore
+
+
+def authenticate(session_key: str | None) -> SignIn:
+    request = HttpRequest()
+    request.session = _store()(session_key)
+    user = auth.get_user(request)
+    if not session_key or not user.is_authenticated:
+        raise signed_out()
+    return SignIn(user, session_key)
+
+
+def ended(sign_ins: Collection[SignIn]) -> set[str]:
+    """The session keys lost to a logout, expiry, password change, deactivation or deletion."""
+    users = auth.get_user_model()._default_manager.in_bulk({sign_in.customer.pk for sign_in in sign_ins})
+    live = _live_keys({sign_in.session_key for sign_in in sign_ins})
+    return {
+        sign_in.session_key
+        for sign_in in sign_ins
+        if sign_in.session_key not in live
+        or (user := users.get(sign_in.customer.pk)) is None
+        or not user.is_active
+        or user.password != sign_in.customer.password
+    }
+
+
+def _live_keys(keys: set[str]) -> set[str]:
+    store = _store()
+    if not hasattr(store, "get_model_class"):
+        return {key for key in keys if store(key).load()}
+    # One query for thousands of idle sockets.
+    live = store.get_model_class().objects.filter(expire_date__gt=timezone.now()).only("pk")
+    return set(live.in_bulk(keys))

@@ -1,0 +1,103 @@
+"""The one place where a tool call is validated, run and logged. Its arguments are untrusted."""
+
+import asyncio
+import json
+import logging
+import time
+from collections.abc import Callable
+from typing import Any
+
+from django.db import transaction
+from pydantic import ValidationError
+
+from chat.background import run_db, run_slow
+from chat.conf import conf
+from chat.events import Status
+from chat.models import ToolCall, Turn
+from chat.text import clean_json
+from chat.tools import registry
+from chat.tools.base import ToolContext, ToolResult
+
+logger = logging.getLogger(__name__)
+
+Outcome = ToolCall.Outcome
+MAX_CALLS_PER_ROUND = 20
+
+
+async def execute(
+    context: ToolContext,
+    name: str,
+    arguments: Any,
+    *,
+    round_number: int,
+    position: int = 0,
+    announce: Callable[[Status], None] = lambda status: None,
+) -> ToolResult:
+    """Never raises for anything the model or a tool did: each failure is a result in safe words."""
+    # Logged before it runs, so that a crash leaves a trace.
+    log_id = await run_db(_log_start, context, name, arguments, round_number)
+    started = time.monotonic()
+    if position >= MAX_CALLS_PER_ROUND:
+        result = ToolResult.error(
+            Outcome.INVALID, f"At most {MAX_CALLS_PER_ROUND} tool calls are run at once."
+        )
+    else:
+        result = await _run(context, name, arguments, announce)
+    await run_db(_log_end, log_id, result, time.monotonic() - started)
+    return result
+
+
+async def _run(
+    context: ToolContext, name: str, arguments: Any, announce: Callable[[Status], None]
+) -> ToolResult:
+    tool = registry.tools().get(name)
+    if tool is None:
+        return ToolResult.error(
+            Outcome.UNKNOWN_TOOL, f"No such tool. Use one of: {', '.join(registry.tools())}."
+        )
+    try:
+        try:
+            # As JSON, where strict mode still reads a date from a string.
+            parsed = tool.arguments.model_validate_json(json.dumps(arguments))
+        except ValidationError as invalid:
+            return ToolResult.error(Outcome.INVALID, f"Invalid arguments. {_problems(invalid)}")
+        announce(Status(tool.label(parsed), tool.name))
+        async with asyncio.timeout(conf().tool_seconds):
+            result = await run_slow(tool.run, context, parsed)
+        return ToolResult(clean_json(json.loads(result.text)), result.outcome, result.order_numbers)
+    except Exception:
+        logger.exception(
+            "Tool %s failed: conversation=%s turn=%s", name, context.conversation_id, context.turn_id
+        )
+        return ToolResult.error(
+            Outcome.ERROR, "The tool failed on our side. Nothing is known from this call."
+        )
+
+
+def _problems(invalid: ValidationError) -> str:
+    """Names the fields and the rules, and never repeats the values."""
+    return " ".join(
+        f"{'.'.join(map(str, problem['loc']))[:50] or 'input'}: {problem['msg']}."
+        for problem in invalid.errors()[:5]
+    )
+
+
+@transaction.atomic
+def _log_start(context: ToolContext, name: str, arguments: Any, round_number: int) -> int:
+    # A turn that was stopped meanwhile has already swept its running calls.
+    state = Turn.objects.select_for_update().values_list("state", flat=True).get(pk=context.turn_id)
+    return ToolCall.objects.create(
+        conversation_id=context.conversation_id,
+        turn_id=context.turn_id,
+        customer_id=context.customer.pk,
+        round=round_number,
+        name=name[:100],
+        input=arguments,
+        outcome=Outcome.INTERRUPTED if state == Turn.State.FINISHED else Outcome.RUNNING,
+    ).pk
+
+
+def _log_end(log_id: int, result: ToolResult, seconds: float) -> None:
+    ToolCall.objects.filter(pk=log_id, outcome=Outcome.RUNNING).update(
+        outcome=result.outcome, result=result.text, duration_ms=round(seconds * 1000)
+    )

@@ -1,0 +1,95 @@
+"""Gets one round from the model, retrying unseen while that is possible."""
+
+import asyncio
+import logging
+import random
+import time
+
+from django.utils.translation import gettext as _
+
+from chat.background import run_db
+from chat.claude.errors import ClaudeError
+from chat.claude.history import open_rounds
+from chat.claude.request import build_request
+from chat.claude.stream import stream_call
+from chat.conf import conf
+from chat.events import Status
+from chat.tools import registry
+from chat.turns import history
+from chat.turns.prompt import system_prompt
+from chat.turns.reply import Call, Reply
+
+logger = logging.getLogger(__name__)
+
+MAX_ATTEMPTS = 4
+FIRST_WAIT = 0.5
+LONGEST_WAIT = 30.0
+# A shorter wait passes for ordinary thinking.
+NOTICEABLE_WAIT = 1.0
+
+
+class Caller:
+    def __init__(self, reply: Reply) -> None:
+        self._reply = reply
+        self._job = reply.job
+        self._deadline = time.monotonic() + conf().turn_seconds
+        self._with_thinking = True
+
+    async def round(self, number: int, *, last: bool) -> Call:
+        """Raises ClaudeError once the customer has seen text of a failed call, or retries are used up."""
+        attempt = 0
+        while True:
+            attempt += 1
+            try:
+                return await self._attempt(number, last)
+            except ClaudeError as error:
+                call = self._reply.calls[-1]
+                if call.shown:
+                    raise
+                self._reply.discard_call(call.text_before)
+                if attempt == MAX_ATTEMPTS or not (
+                    await self._mend(error) or await self._wait(error, attempt)
+                ):
+                    raise
+
+    async def _attempt(self, number: int, last: bool) -> Call:
+        messages = [message for exchange in self._job.history for message in exchange.messages]
+        messages += open_rounds(self._reply.rounds, with_thinking=self._with_thinking)
+        request = build_request(system_prompt(), registry.definitions(), messages, last_round=last)
+        call = self._reply.begin_call(number, request["model"])
+        try:
+            await stream_call(request, call.response, self._reply.show)
+        except ClaudeError as error:
+            call.error = str(error)
+            logger.warning(
+                "Model call failed: conversation=%s turn=%s request=%s cause=%s",
+                *(self._job.conversation.pk, self._job.turn.pk, call.response.request_id or "-", error),
+            )
+            raise
+        except asyncio.CancelledError:
+            call.error = "closed by us before it finished"
+            raise
+        finally:
+            call.ended = time.monotonic()
+        return call
+
+    async def _mend(self, error: ClaudeError) -> bool:
+        """Change the request if it was refused for something that we can leave out."""
+        if error.rejects_thinking and self._with_thinking and self._reply.rounds:
+            self._with_thinking = False
+            return True
+        if error.rejects_length and len(self._job.history) > 1:
+            tokens = sum(exchange.tokens for exchange in self._job.history) // 2
+            self._job.history = await run_db(history.trim, self._job.conversation, self._job.history, tokens)
+            self._with_thinking = False
+            return True
+        return False
+
+    async def _wait(self, error: ClaudeError, attempt: int) -> bool:
+        seconds = max(error.retry_after, 0) + FIRST_WAIT * 2 ** (attempt - 1) * random.uniform(0.5, 1)
+        if not error.retryable or not seconds < min(LONGEST_WAIT, self._deadline - time.monotonic()):
+            return False
+        if seconds >= NOTICEABLE_WAIT:
+            self._reply.feed.append(Status(_("The assistant is busy. Trying again…")))
+        await asyncio.sleep(seconds)
+        return True

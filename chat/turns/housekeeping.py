@@ -1,0 +1,91 @@
+"""The process's periodic work: saving, leases, recovery and sign-in checks."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable
+
+from chat import sessions
+from chat.background import run_db, spawn
+from chat.models import Turn
+from chat.turns import hub, presence, runner, saving
+from chat.turns.presence import Departure, Manner
+from chat.turns.reply import INTERRUPTED, STOPPED
+
+logger = logging.getLogger(__name__)
+
+SAVE_SECONDS = 3.0
+SIGN_IN_CHECK_SECONDS = 10.0
+# A client that was cut off near the end can still resume event by event.
+FEED_LINGER_SECONDS = 30.0
+
+_chores: list[asyncio.Task[None]] = []
+
+
+def start() -> None:
+    """Safe to call often: daphne has no start-up event, so every connection calls it."""
+    if not _chores or _chores[0].done():
+        _chores[:] = [
+            spawn(_repeat(save_running, SAVE_SECONDS)),
+            spawn(_repeat(recover_neglected, SAVE_SECONDS)),
+            spawn(_repeat(end_signed_out, SIGN_IN_CHECK_SECONDS)),
+        ]
+
+
+async def _repeat(chore: Callable[[], Awaitable[None]], seconds: float) -> None:
+    while True:
+        try:
+            await chore()
+        except Exception:
+            logger.exception("Periodic %s failed", chore.__name__)
+        await asyncio.sleep(seconds)
+
+
+async def save_running() -> None:
+    runs = dict(runner.runs)
+    if not runs:
+        return
+    held = await run_db(saving.save_progress, [run.reply.snapshot() for run in runs.values()])
+    for turn_id, run in runs.items():
+        if turn_id not in held:
+            run.interrupt(INTERRUPTED)
+        elif held[turn_id]:
+            run.interrupt(STOPPED)
+
+
+async def recover_neglected() -> None:
+    neglected = () if runner.draining else await run_db(saving.neglected_conversations, set(runner.runs))
+    for conversation_id in neglected:
+        if job := await run_db(saving.recover, conversation_id):
+            runner.Run(job)
+            if job.turn.origin != Turn.Origin.BACKGROUND:
+                # Whoever was waiting for it went down with the old process, and may not be back.
+                presence.note_departure(Departure(job.customer.pk, conversation_id, Manner.VANISHED))
+        hub.announce_change(conversation_id)
+    await _tend_feeds()
+
+
+async def _tend_feeds() -> None:
+    now = time.monotonic()
+    awaited = []
+    for turn_id, feed in list(hub.feeds.items()):
+        if feed.ended_at is not None:
+            if now - feed.ended_at > FEED_LINGER_SECONDS:
+                del hub.feeds[turn_id]
+        elif turn_id not in runner.runs:
+            if feed.conversation_id in hub.by_conversation:
+                awaited.append(turn_id)
+            else:
+                del hub.feeds[turn_id]
+    await runner.settle(awaited)
+
+
+async def end_signed_out() -> None:
+    watchers = [watcher for watchers in hub.by_conversation.values() for watcher in watchers]
+    if not watchers:
+        return
+    ended = await run_db(sessions.ended, [watcher.sign_in for watcher in watchers])
+    for watcher in watchers:
+        if watcher.sign_in.session_key in ended:
+            watcher.signed_out = True
+            watcher.wake()

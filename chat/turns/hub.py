@@ -1,0 +1,66 @@
+"""Who is watching what in this process. Everything here runs on the event loop."""
+
+import asyncio
+from dataclasses import dataclass, field
+from uuid import UUID
+
+from chat.sessions import SignIn
+from chat.turns.feed import Feed
+
+
+@dataclass(eq=False, slots=True)
+class Watcher:
+    """One socket or stream. It reads at its own pace, so it holds back neither the turn nor anyone else."""
+
+    sign_in: SignIn
+    conversation_id: UUID
+    # Names the browser tab; empty for an API client.
+    page_id: str = ""
+    transcript_changed: bool = True
+    signed_out: bool = False
+    _woken: asyncio.Event = field(default_factory=asyncio.Event)
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    async def wait(self) -> None:
+        await self._woken.wait()
+        self._woken.clear()
+
+
+feeds: dict[int, Feed] = {}
+by_conversation: dict[UUID, set[Watcher]] = {}
+by_customer: dict[object, set[Watcher]] = {}
+
+
+def add(watcher: Watcher) -> None:
+    by_conversation.setdefault(watcher.conversation_id, set()).add(watcher)
+    by_customer.setdefault(watcher.sign_in.customer.pk, set()).add(watcher)
+
+
+def remove(watcher: Watcher) -> None:
+    by_conversation[watcher.conversation_id].remove(watcher)
+    if not by_conversation[watcher.conversation_id]:
+        del by_conversation[watcher.conversation_id]
+    by_customer[watcher.sign_in.customer.pk].remove(watcher)
+    if not by_customer[watcher.sign_in.customer.pk]:
+        del by_customer[watcher.sign_in.customer.pk]
+
+
+def feed(turn_id: int, conversation_id: UUID) -> Feed:
+    """The turn's feed. It may be empty still: a watcher can be here before the turn starts."""
+    if turn_id not in feeds:
+        feeds[turn_id] = Feed(turn_id, conversation_id, wake)
+    return feeds[turn_id]
+
+
+def wake(conversation_id: UUID) -> None:
+    for watcher in by_conversation.get(conversation_id, ()):
+        watcher.wake()
+
+
+def announce_change(conversation_id: UUID) -> None:
+    """Say, after the commit, that the stored conversation changed."""
+    for watcher in by_conversation.get(conversation_id, ()):
+        watcher.transcript_changed = True
+        watcher.wake()

@@ -1,0 +1,87 @@
+"""The one way in for a customer's message, whichever entry point it came by."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any
+from uuid import UUID
+
+from django.utils import translation
+from django.utils.translation import gettext as _
+
+from chat import access, sessions
+from chat.background import run_db, spawn
+from chat.conf import conf
+from chat.refusals import Refusal, bad_request, signed_out
+from chat.sessions import SignIn
+from chat.text import clean_text
+from chat.turns import hub, queue, runner
+from chat.turns.queue import Accepted
+
+MAX_CLIENT_ID_LENGTH = 100
+
+
+def check_message(text: object, client_id: object) -> tuple[str, str]:
+    if not isinstance(text, str):
+        raise bad_request('"text" must be a string.')
+    client_id = "" if client_id is None else client_id
+    if not isinstance(client_id, str) or len(client_id) > MAX_CLIENT_ID_LENGTH or not client_id.isprintable():
+        raise bad_request(
+            f'"client_id" must be a printable string of at most {MAX_CLIENT_ID_LENGTH} characters.'
+        )
+    text = clean_text(text).strip()
+    if not text.strip("\u200b\u200c\u200d\u2060\ufeff \n\t"):
+        raise Refusal(400, "empty_message", _("Please write a message first."))
+    if len(text) > conf().max_message_length:
+        raise too_long()
+    return text, client_id
+
+
+def too_long() -> Refusal:
+    message = _("This message is too long. The limit is %(limit)s characters.")
+    return Refusal(413, "message_too_long", message % {"limit": f"{conf().max_message_length:,}"})
+
+
+def send_message(
+    sign_in: SignIn, conversation_id: UUID, text: object, client_id: object, origin: str
+) -> asyncio.Task[Accepted]:
+    checked = check_message(text, client_id)
+    return _admit(sign_in, conversation_id, queue.add_message, *checked, origin)
+
+
+def try_again(sign_in: SignIn, conversation_id: UUID, origin: str) -> asyncio.Task[Accepted]:
+    return _admit(sign_in, conversation_id, queue.try_again, origin)
+
+
+async def stop(sign_in: SignIn, conversation_id: UUID) -> None:
+    await run_db(access.conversation, sign_in.customer, conversation_id)
+    await asyncio.shield(spawn(runner.stop(conversation_id)))
+
+
+def _admit(
+    sign_in: SignIn, conversation_id: UUID, store: Callable[..., Accepted], *details: Any
+) -> asyncio.Task[Accepted]:
+    """Works in a task of its own: a caller that goes away must not leave a stored turn unstarted.
+
+    Await it through `asyncio.shield`.
+    """
+    if runner.draining:
+        raise Refusal(
+            503, "restarting", _("We are restarting. Please send it again in a moment."), retry_after=5
+        )
+    language = translation.get_language()
+
+    def checked_store() -> Accepted:
+        # A socket was signed in when it opened, which may be long ago.
+        if sessions.ended([sign_in]):
+            raise signed_out()
+        with translation.override(language):
+            return store(sign_in.customer, conversation_id, *details)
+
+    async def admit() -> Accepted:
+        accepted = await run_db(checked_store)
+        if accepted.job:
+            runner.Run(accepted.job)
+        hub.announce_change(conversation_id)
+        return accepted
+
+    return spawn(admit())

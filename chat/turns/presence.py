@@ -1,0 +1,127 @@
+"""Stops replies that nobody will read, and only those."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import Enum, auto
+from uuid import UUID
+
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from chat.access import Customer
+from chat.background import run_db, spawn
+from chat.conf import conf
+from chat.models import Turn
+from chat.refusals import Refusal
+from chat.turns import hub, runner
+from chat.turns.hub import Watcher
+
+# Long enough for a reloading page to be noticed, short enough to close the call within a second.
+SETTLING_SECONDS = 0.2
+
+
+class Manner(Enum):
+    REQUEST_CLOSED = auto()
+    TAB_CLOSED = auto()
+    # The network, the Back button or anything else after which somebody may return.
+    VANISHED = auto()
+
+
+@dataclass(frozen=True)
+class Departure:
+    customer_id: object
+    conversation_id: UUID
+    manner: Manner
+    page_id: str = ""
+    # For a closed request, the turn that it was waiting for.
+    turn_id: int | None = None
+    at: datetime = field(default_factory=timezone.now, compare=False)
+
+
+countdowns: dict[UUID, dict[Departure, asyncio.TimerHandle]] = {}
+
+
+def check_room(customer: Customer) -> None:
+    if len(hub.by_customer.get(customer.pk, ())) >= conf().max_connections:
+        message = _("You have too many chats open. Close another tab and try again.")
+        raise Refusal(429, "too_many_connections", message, retry_after=5)
+
+
+@contextmanager
+def watching(watcher: Watcher, on_leaving: Callable[[], None]) -> Iterator[None]:
+    """Count the watcher as an audience. Only its entry point knows what its leaving means."""
+    check_room(watcher.sign_in.customer)
+    hub.add(watcher)
+    for pending in list(countdowns.get(watcher.conversation_id, ())):
+        if pending.manner is Manner.VANISHED:
+            _end_countdown(pending)
+    try:
+        yield
+    finally:
+        hub.remove(watcher)
+        on_leaving()
+
+
+def note_departure(departure: Departure) -> None:
+    _end_countdown(departure)
+    seconds = conf().grace_seconds if departure.manner is Manner.VANISHED else SETTLING_SECONDS
+    timer = asyncio.get_running_loop().call_later(seconds, _time_is_up, departure)
+    countdowns.setdefault(departure.conversation_id, {})[departure] = timer
+
+
+def _end_countdown(departure: Departure) -> None:
+    pending = countdowns.get(departure.conversation_id, {})
+    if timer := pending.pop(departure, None):
+        timer.cancel()
+    if not pending:
+        countdowns.pop(departure.conversation_id, None)
+
+
+def _time_is_up(departure: Departure) -> None:
+    _end_countdown(departure)
+    spawn(_stop_unread(departure))
+
+
+async def _stop_unread(departure: Departure) -> None:
+    # The row first: a loading page clears its mark there only after it has joined the audience.
+    at_risk = await run_db(_turns_at_risk, departure)
+    audience = [
+        watcher
+        for watcher in hub.by_customer.get(departure.customer_id, ())
+        # A closed tab's socket may outlast its goodbye.
+        if not (departure.manner is Manner.TAB_CLOSED and watcher.page_id == departure.page_id)
+    ]
+    if departure.page_id and any(watcher.page_id for watcher in audience):
+        return
+    for conversation_id in at_risk.keys() - {watcher.conversation_id for watcher in audience}:
+        await runner.stop(conversation_id, only=at_risk[conversation_id])
+
+
+def _turns_at_risk(departure: Departure) -> dict[UUID, list[int]]:
+    watched = Q(conversation_id=departure.conversation_id)
+    if departure.page_id:
+        # The tab may have moved here from another conversation, whose reply went on for its sake.
+        watched |= Q(conversation__customer_id=departure.customer_id, origin=Turn.Origin.PAGE)
+    turns = Turn.objects.unfinished().filter(watched, page_requested=False)
+    if departure.turn_id:
+        turns = turns.filter(pk=departure.turn_id)
+    if departure.manner is Manner.VANISHED:
+        turns = turns.filter(tab_hidden=False, created_at__lte=departure.at)
+    if departure.manner is not Manner.VANISHED or departure.page_id:
+        turns = turns.exclude(origin=Turn.Origin.BACKGROUND)
+    at_risk: dict[UUID, list[int]] = {}
+    for conversation_id, turn_id in turns.values_list("conversation_id", "pk"):
+        at_risk.setdefault(conversation_id, []).append(turn_id)
+    return at_risk
+
+
+def mark_turns(customer: Customer, **marks: bool) -> None:
+    """Record on the customer's unfinished turns that a page is loading or a tab is hidden, or no longer."""
+    differing = Turn.objects.unfinished().filter(conversation__customer_id=customer.pk).exclude(**marks)
+    # Read first, because even an update of nothing would wait for SQLite's write lock.
+    if turn_ids := list(differing.values_list("pk", flat=True)):
+        Turn.objects.filter(pk__in=turn_ids).update(**marks)

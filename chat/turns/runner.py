@@ -1,0 +1,114 @@
+"""The life of a turn's task. It belongs to no socket or request."""
+
+import asyncio
+import logging
+from collections.abc import Collection
+from uuid import UUID
+
+from django.db import InterfaceError, OperationalError
+from django.utils import translation
+
+from chat.background import run_db, spawn
+from chat.conf import conf
+from chat.turns import hub, queue, saving
+from chat.turns.loop import answer
+from chat.turns.queue import Job
+from chat.turns.reply import INTERRUPTED, STOPPED, Ending, Reply, failed
+
+logger = logging.getLogger(__name__)
+
+SAVE_ATTEMPTS = 60
+
+runs: dict[int, "Run"] = {}
+draining = False
+
+
+class Run:
+    def __init__(self, job: Job) -> None:
+        self.reply = Reply(job, hub.feed(job.turn.pk, job.conversation.pk))
+        self._job = job
+        self._interruption: Ending | None = None
+        self._deadline: asyncio.Timeout | None = None
+        runs[job.turn.pk] = self
+        self.task = spawn(self._live())
+
+    def interrupt(self, ending: Ending) -> None:
+        """Cancel the model call, tool or wait, but never the saving that follows."""
+        self._interruption = self._interruption or ending
+        if self._deadline and not self._deadline.expired():
+            self._deadline.reschedule(0)
+
+    async def _live(self) -> None:
+        translation.activate(self._job.turn.language)
+        try:
+            ending = await self._work()
+            finished = await self._save(ending)
+        finally:
+            del runs[self._job.turn.pk]
+        if finished.saved:
+            self.reply.feed.append(ending.event(self.reply.usage()))
+        if finished.next_job:
+            Run(finished.next_job)
+        hub.announce_change(self._job.conversation.pk)
+
+    async def _work(self) -> Ending:
+        ids = self._job.conversation.pk, self._job.turn.pk
+        try:
+            async with asyncio.timeout(conf().turn_seconds) as self._deadline:
+                return self._interruption or await answer(self.reply)
+        except TimeoutError:
+            if not self._interruption:
+                logger.warning("Turn ran out of time: conversation=%s turn=%s", *ids)
+            return self._interruption or failed("timeout")
+        except Exception:
+            logger.exception("Turn failed: conversation=%s turn=%s", *ids)
+            return failed("internal")
+        finally:
+            self._deadline = None
+
+    async def _save(self, ending: Ending) -> saving.Finished:
+        """Outlasts a database restart. If it gives up, the lease runs out and the turn is recovered."""
+        attempt = 0
+        while True:
+            attempt += 1
+            try:
+                return await run_db(
+                    saving.finish,
+                    *(self._job.conversation.pk, self.reply.snapshot(), ending, self.reply.feed.next_number),
+                    go_on=not draining,
+                )
+            except (OperationalError, InterfaceError):
+                if attempt == SAVE_ATTEMPTS:
+                    raise
+                await asyncio.sleep(1)
+
+
+async def stop(conversation_id: UUID, only: list[int] | None = None) -> None:
+    """Stop the conversation's turns, or only the given ones. The caller has checked who is asking."""
+    stopped = await run_db(queue.request_stop, conversation_id, only)
+    for turn_id in stopped.running:
+        if run := runs.get(turn_id):
+            run.interrupt(STOPPED)
+    await settle(stopped.dropped)
+
+
+async def settle(turn_ids: Collection[int]) -> None:
+    """End the feeds of turns that ended without this process, or before it had a feed for them."""
+    if not turn_ids:
+        return
+    for turn_id, stored in (await run_db(saving.stored_replies, turn_ids)).items():
+        feed = hub.feeds.get(turn_id)
+        if feed and feed.ended_at is None and turn_id not in runs:
+            feed.settle(*stored)
+            hub.announce_change(feed.conversation_id)
+
+
+async def drain() -> None:
+    """Take no more messages, and give running replies a while to finish."""
+    global draining
+    draining = True
+    for patience in (conf().drain_seconds, 3):
+        if runs:
+            await asyncio.wait([run.task for run in runs.values()], timeout=patience)
+        for run in runs.values():
+            run.interrupt(INTERRUPTED)

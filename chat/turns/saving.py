@@ -1,0 +1,141 @@
+"""Writes replies: in one batch while they run, once when they end, and for a process that died."""
+
+import logging
+from collections.abc import Collection
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db import connection, transaction
+from django.db.models import Sum
+from django.utils import timezone
+
+from chat.events import USAGE_FIELDS, Done, Error, Event, ToolFinished
+from chat.models import Message, ModelCall, ToolCall, Turn
+from chat.turns import queue
+from chat.turns.queue import PROCESS, Job
+from chat.turns.reply import INTERRUPTED, STOPPED, Ending, Snapshot
+
+logger = logging.getLogger(__name__)
+
+_CHANGING_CALL_FIELDS = ["request_id", "first_token_ms", "duration_ms", "stop_reason", "error", *USAGE_FIELDS]
+
+
+def _write(snapshots: list[Snapshot]) -> None:
+    as_json = Message._meta.get_field("content").get_prep_value
+    # bulk_update builds a CASE per row and field, which costs far more than the write itself.
+    with connection.cursor() as cursor:
+        cursor.executemany(
+            f"UPDATE {Message._meta.db_table} SET text = %s, content = %s, order_numbers = %s WHERE id = %s",
+            [(one.text, as_json(one.content), as_json(one.order_numbers), one.reply_id) for one in snapshots],
+        )
+    ModelCall.objects.bulk_create(
+        [call for snapshot in snapshots for call in snapshot.calls],
+        update_conflicts=True,
+        unique_fields=["turn", "number"],
+        update_fields=_CHANGING_CALL_FIELDS,
+    )
+
+
+@transaction.atomic
+def save_progress(snapshots: list[Snapshot]) -> dict[int, bool]:
+    """Save and renew the leases. Gives, for each turn that is still ours, whether a stop was requested."""
+    ours = Turn.objects.unfinished().filter(lease_holder=PROCESS, pk__in=[one.turn_id for one in snapshots])
+    held = dict(ours.select_for_update().order_by("pk").values_list("pk", "stop_requested"))
+    ours.update(lease_until=queue.lease_end())
+    _write([snapshot for snapshot in snapshots if snapshot.turn_id in held])
+    return held
+
+
+@dataclass(frozen=True)
+class Finished:
+    saved: bool
+    next_job: Job | None = None
+
+
+@transaction.atomic
+def finish(
+    conversation_id: UUID, snapshot: Snapshot, ending: Ending, last_event: int, go_on: bool
+) -> Finished:
+    conversation = queue.lock(conversation_id)
+    ours = Turn.objects.unfinished().filter(pk=snapshot.turn_id, lease_holder=PROCESS)
+    if conversation is None or not ours.update(
+        state=Turn.State.FINISHED, lease_until=None, last_event=last_event
+    ):
+        return Finished(saved=False)
+    _write([snapshot])
+    _close(snapshot.turn_id, ending)
+    if ending.state == Message.State.REFUSED:
+        # With the question left in, every later turn would be refused too.
+        asked = _unanswered(conversation_id, snapshot.reply_id)
+        Message.objects.filter(pk__in=[*asked, snapshot.reply_id]).update(in_history=False)
+    return Finished(True, queue.start_next(conversation) if go_on else None)
+
+
+def _unanswered(conversation_id: UUID, reply_id: int) -> list[int]:
+    """The customer's messages that the reply answered, including those of dropped or retried turns."""
+    earlier = Message.objects.filter(conversation_id=conversation_id, in_history=True, pk__lt=reply_id)
+    last_answer = earlier.exclude(role=Message.Role.CUSTOMER).values_list("pk", flat=True).last()
+    return list(earlier.filter(pk__gt=last_answer or 0).values_list("pk", flat=True))
+
+
+def _close(turn_id: int, ending: Ending) -> None:
+    Message.objects.filter(turn_id=turn_id, state=Message.State.STREAMING).update(
+        state=ending.state, error_code=ending.code, retryable=ending.retryable
+    )
+    if ending.state != Message.State.COMPLETE:
+        ToolCall.objects.filter(turn_id=turn_id, outcome=ToolCall.Outcome.RUNNING).update(
+            outcome=ToolCall.Outcome.INTERRUPTED
+        )
+
+
+def neglected_conversations(running_here: Collection[int]) -> set[UUID]:
+    """Those with a turn whose process died, or with a queued turn that nothing will start."""
+    unfinished = list(Turn.objects.unfinished().values_list("pk", "conversation_id", "state", "lease_until"))
+    now = timezone.now()
+    attended = {
+        conversation_id
+        for pk, conversation_id, state, lease_until in unfinished
+        if state == Turn.State.RUNNING and (pk in running_here or (lease_until and lease_until > now))
+    }
+    return {conversation_id for _, conversation_id, _, _ in unfinished} - attended
+
+
+@transaction.atomic
+def recover(conversation_id: UUID) -> Job | None:
+    """End the turn whose lease has run out, keeping the text last saved, and start the queued one."""
+    conversation = queue.lock(conversation_id)
+    if conversation is None:
+        return None
+    expired = conversation.turns.select_for_update().filter(
+        state=Turn.State.RUNNING, lease_until__lte=timezone.now()
+    )
+    for turn in expired:
+        logger.warning("Turn lost its process: conversation=%s turn=%s", conversation_id, turn.pk)
+        turn.state, turn.lease_until = Turn.State.FINISHED, None
+        turn.save(update_fields=["state", "lease_until"])
+        _close(turn.pk, STOPPED if turn.stop_requested else INTERRUPTED)
+    return queue.start_next(conversation)
+
+
+StoredReply = tuple[list[Event], str, Done | Error]
+
+
+def stored_replies(turn_ids: Collection[int]) -> dict[int, StoredReply]:
+    """What to tell watchers of those of these turns that are over: tool calls, text and the last event."""
+    unfinished = set(Turn.objects.unfinished().values_list("pk", flat=True))
+    return {turn_id: _stored_reply(turn_id) for turn_id in turn_ids if turn_id not in unfinished}
+
+
+def _stored_reply(turn_id: int) -> StoredReply:
+    totals = ModelCall.objects.filter(turn_id=turn_id).aggregate(**{name: Sum(name) for name in USAGE_FIELDS})
+    usage = {name: total or 0 for name, total in totals.items()}
+    reply = Message.objects.filter(turn_id=turn_id, role=Message.Role.ASSISTANT).first()
+    if reply is None:
+        return [], "", STOPPED.event(usage)
+    calls = (
+        ToolCall.objects.filter(turn_id=turn_id).exclude(outcome=ToolCall.Outcome.INTERRUPTED).order_by("pk")
+    )
+    tools: list[Event] = [
+        ToolFinished(call.name, call.input, call.outcome == ToolCall.Outcome.OK) for call in calls
+    ]
+    return tools, reply.text, Ending(reply.state, reply.error_code, reply.retryable).event(usage)

@@ -1,0 +1,23 @@
+from django.urls import path
+
+from chat.views import api, health, live, pages
+
+app_name = "chat"
+
+PAGE = "c/<uuid:conversation_id>/"
+API = "api/conversations/<uuid:conversation_id>/"
+
+urlpatterns = [
+    path("", pages.chat, name="new"),
+    path(PAGE, pages.chat, name="conversation"),
+    path(PAGE + "live/", live.frames, name="live"),
+    path(PAGE + "act/", live.act, name="act"),
+    path(PAGE + "tab/", live.tab, name="tab"),
+    path("api/conversations/", api.conversations, name="api-conversations"),
+    path(API, api.conversation, name="api-conversation"),
+    path(API + "messages/", api.messages, name="api-messages"),
+    path(API + "retry/", api.retry, name="api-retry"),
+    path(API + "events/", api.events, name="api-events"),
+    path(API + "stop/", api.stop, name="api-stop"),
+    path("healthz", health.healthz, name="healthz"),
+]

@@ -1,0 +1,59 @@
+"""Sign-in, CSRF and refusals for the async views that scripts call."""
+
+from collections.abc import Callable, Coroutine
+from functools import wraps
+from typing import Any
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
+from django.middleware.csrf import CsrfViewMiddleware
+from django.views.decorators.csrf import csrf_exempt
+
+from chat import sessions
+from chat.background import run_db
+from chat.refusals import Refusal
+
+View = Callable[..., Coroutine[Any, Any, HttpResponseBase]]
+
+
+class _CsrfCheck(CsrfViewMiddleware):
+    def _reject(self, request: HttpRequest, reason: str) -> HttpResponse:
+        raise Refusal(403, "csrf", f"The CSRF check failed: {reason}")
+
+
+def refusal_response(refusal: Refusal, **more: Any) -> JsonResponse:
+    headers = {"Retry-After": str(refusal.retry_after)} if refusal.retry_after else {}
+    return JsonResponse({"error": refusal.payload(), **more}, status=refusal.status, headers=headers)
+
+
+def signed_in(*methods: str) -> Callable[[View], View]:
+    """Pass the view its `SignIn`. The request's own thread opens no connection that a stream would hold."""
+
+    def decorate(view: View) -> View:
+        # Checked below instead, after sign-in: a stranger is told 401, not 403.
+        @csrf_exempt
+        @wraps(view)
+        async def guarded(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
+            response: HttpResponseBase
+            try:
+                sign_in = await run_db(_check, request, methods)
+                response = await view(request, sign_in, **kwargs)
+            except Refusal as refusal:
+                response = refusal_response(refusal)
+                if refusal.status == 405:
+                    response["Allow"] = ", ".join(methods)
+            response.setdefault("Cache-Control", "no-store")
+            return response
+
+        return guarded
+
+    return decorate
+
+
+def _check(request: HttpRequest, methods: tuple[str, ...]) -> sessions.SignIn:
+    sign_in = sessions.authenticate(request.COOKIES.get(settings.SESSION_COOKIE_NAME))
+    if request.method not in methods:
+        raise Refusal(405, "method_not_allowed", f"Use {' or '.join(methods)}.")
+    check = _CsrfCheck(lambda request: HttpResponse())
+    check.process_view(request, check.get_response, (), {})  # type: ignore[arg-type]
+    return sign_in

@@ -1,0 +1,60 @@
+// Messages that the server has not confirmed. They show at once, survive a reload and are sent again
+// until they are confirmed; their client_id makes that harmless.
+
+import { act } from "./connection.js";
+
+const chat = document.getElementById("chat");
+const unsent = document.getElementById("unsent");
+const storageKey = `outbox:${chat.dataset.url}`;
+const RESEND_MS = 4000;
+const waiting = new Map(JSON.parse(sessionStorage.getItem(storageKey) ?? "[]"));
+
+const save = () => sessionStorage.setItem(storageKey, JSON.stringify([...waiting]));
+const bubbleOf = (id, parent) => parent.querySelector(`[data-client-id="${CSS.escape(id)}"]`);
+
+function show(id, { text }) {
+  const bubble = Object.assign(document.createElement("article"), { className: "message customer" });
+  bubble.dataset.clientId = id;
+  bubble.append(Object.assign(document.createElement("p"), { dir: "auto", textContent: text }));
+  unsent.append(bubble);
+}
+
+function removeStored() {
+  for (const bubble of [...unsent.children]) {
+    if (bubbleOf(bubble.dataset.clientId, document.getElementById("messages"))) bubble.remove();
+  }
+}
+
+// One at a time, so that messages arrive in the order in which they were written.
+let resend = 0;
+function flush() {
+  clearTimeout(resend);
+  const [next] = waiting;
+  if (!next) return;
+  act({ ...next[1], client_id: next[0] });
+  resend = setTimeout(flush, RESEND_MS);
+}
+
+export function send(message) {
+  const id = crypto.getRandomValues(new Uint32Array(3)).join("-");
+  waiting.set(id, message);
+  save();
+  show(id, message);
+  if (waiting.size === 1) flush();
+}
+
+chat.addEventListener("chat:receipt", ({ detail: { client_id: id, error } }) => {
+  const message = waiting.get(id);
+  if (error?.code === "restarting" && message) return;
+  if (error) chat.dispatchEvent(new CustomEvent("chat:refused", { detail: { error, message } }));
+  if (!message) return;
+  if (error) bubbleOf(id, unsent)?.remove();
+  waiting.delete(id);
+  save();
+  flush();
+});
+chat.addEventListener("chat:online", flush);
+new MutationObserver(removeStored).observe(document.getElementById("messages"), { childList: true });
+
+waiting.forEach((message, id) => show(id, message));
+removeStored();

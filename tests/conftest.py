@@ -1,0 +1,113 @@
+import os
+import threading
+from types import SimpleNamespace
+
+import pytest
+
+from chat.simulator import Simulator
+
+pytest.register_assert_rewrite("tests.support")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _simulator():
+    """Whatever a test does, the only Messages API in reach is this one, and the only key a dummy."""
+    with Simulator() as simulator:
+        os.environ.update(ANTHROPIC_API_KEY="sk-test-not-a-real-key", ANTHROPIC_BASE_URL=simulator.url)
+        yield simulator
+
+
+@pytest.fixture
+def claude(_simulator):
+    """The simulator. Any test in which it refuses one of our requests fails."""
+    _simulator.reset()
+    yield _simulator
+    rejections = list(_simulator.rejections)
+    _simulator.reset()
+    assert rejections == []
+
+
+@pytest.fixture(scope="session")
+def _server(django_db_setup, django_db_blocker):
+    from tests.support.server import ThreadServer
+
+    with django_db_blocker.unblock():
+        server = ThreadServer()
+        server.reset()
+    return server
+
+
+@pytest.fixture
+def server(_server, transactional_db, claude):
+    from django.core.cache import cache
+
+    yield _server
+    _server.reset()
+    cache.clear()
+
+
+@pytest.fixture
+def dana(db):
+    from tests.support.cast import make_dana
+
+    return make_dana()
+
+
+@pytest.fixture
+def omar(db):
+    from tests.support.cast import make_omar
+
+    return make_omar()
+
+
+@pytest.fixture
+def sam(db):
+    from tests.support.cast import make_user
+
+    return make_user("sam", is_staff=True, is_superuser=True)
+
+
+@pytest.fixture
+def script_for(server):
+    """Makes API clients: `script_for(omar)`, or `script_for(None)` for a stranger."""
+    from tests.support.clients import Script
+
+    made = []
+
+    def make(user, url=server.url):
+        made.append(Script(url, user))
+        return made[-1]
+
+    yield make
+    for script in made:
+        script.close()
+
+
+@pytest.fixture
+def api(script_for, dana):
+    return script_for(dana)
+
+
+@pytest.fixture(params=["socket", "stream"])
+def transport(request):
+    return request.param
+
+
+@pytest.fixture
+def quick_retries(monkeypatch):
+    monkeypatch.setattr("chat.turns.calling.FIRST_WAIT", 0.01)
+
+
+@pytest.fixture
+def stuck_tool(monkeypatch):
+    """Makes get_order hang until the test is over."""
+    entered, released = threading.Event(), threading.Event()
+
+    def hang(customer, typed):
+        entered.set()
+        released.wait()
+        raise RuntimeError("released")
+
+    monkeypatch.setattr("chat.orders.lookup.matching_numbers", hang)
+    yield SimpleNamespace(entered=entered)
+    released.set()

@@ -1,0 +1,102 @@
+"""The real server, with the full middleware stack: on a thread of this process, or as a process of its own."""
+
+import asyncio
+import os
+import re
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+from django.conf import settings
+from django.db import connection
+
+from chat import background
+from chat.claude.client import close_client
+from chat.turns import hub, presence, runner
+from chat.turns.reply import STOPPED
+from chatsite.asgi import application
+from chatsite.server.launcher import Server, listen
+from tests.support.waiting import PATIENCE, until
+
+MANAGE = str(Path(__file__).parents[2] / "manage.py")
+
+
+class ThreadServer:
+    """Twisted's reactor starts once per process, so tests share this and `reset` it."""
+
+    def __init__(self):
+        from daphne.server import twisted_loop
+
+        listener = listen("127.0.0.1", 0)
+        self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        self.loop = twisted_loop
+        self.daphne = Server(application, listener, signal_handlers=False)
+        threading.Thread(target=self.daphne.run, daemon=True).start()
+        until(lambda: self.loop.is_running())
+
+    def run(self, coroutine):
+        return asyncio.run_coroutine_threadsafe(coroutine, self.loop).result(PATIENCE)
+
+    def reset(self):
+        self.run(self._reset())
+
+    def drop_connections(self):
+        self.run(self._drop_connections())
+
+    async def _drop_connections(self):
+        for protocol in list(self.daphne.connections):
+            if transport := getattr(protocol, "transport", None):
+                transport.abortConnection()
+
+    async def _reset(self):
+        await self._drop_connections()
+        while hub.by_conversation or runner.runs:
+            for run in runner.runs.values():
+                run.interrupt(STOPPED)
+            await asyncio.sleep(0.01)
+        for countdowns in presence.countdowns.values():
+            for timer in countdowns.values():
+                timer.cancel()
+        presence.countdowns.clear()
+        for task in background.tasks:
+            task.cancel()
+        await asyncio.gather(*background.tasks, return_exceptions=True)
+        hub.feeds.clear()
+        await close_client()
+
+
+def manage(*arguments, env=None, **options):
+    """Start `manage.py` with the product's own settings."""
+    environment = {**os.environ, "DJANGO_SETTINGS_MODULE": "chatsite.settings", **(env or {})}
+    return subprocess.Popen(
+        [sys.executable, MANAGE, *arguments],
+        env={name: value for name, value in environment.items() if value is not None},
+        stdout=subprocess.PIPE,
+        text=True,
+        **options,
+    )
+
+
+def shared_database():
+    """Environment that points a subprocess at this test's data."""
+    return {
+        "DATABASE_URL": f"sqlite:///{connection.settings_dict['NAME']}",
+        "SECRET_KEY": settings.SECRET_KEY,
+    }
+
+
+class ProcessServer:
+    def __init__(self, *arguments, env=None):
+        self.process = manage(*arguments, env=env)
+        self.output = ""
+        while not (address := re.search(r"http://127\.0\.0\.1:(\d+)", self.output)):
+            line = self.process.stdout.readline()
+            assert line, f"the server exited before it listened: {self.output}"
+            self.output += line
+        self.url, self.port = address[0], address[1]
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+        self.process.stdout.close()
