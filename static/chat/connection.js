@@ -124,9 +124,13 @@ document.addEventListener("visibilitychange", () => {
     report(document.hidden ? "hidden" : "visible");
   }, 50);
 });
+// The page is never cached, so `persisted` alone would take Back for a closed tab. Only a navigation swaps.
+let navigating = false;
+addEventListener("pageswap", () => (navigating = true));
 addEventListener("pagehide", (event) => {
   disconnect();
-  if (!event.persisted) report("unloaded");
+  if (!event.persisted && !navigating) report("unloaded");
+  navigating = false;
 });
 addEventListener("pageshow", (event) => event.persisted && connect(true));
 addEventListener("online", () => connect(true));

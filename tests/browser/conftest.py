@@ -35,7 +35,12 @@ class Visitors:
         context = await self.chromium.new_context(base_url=self.url, **options)
         self.contexts.append(context)
         context.set_default_timeout(PATIENCE * 1000)
-        context.on("console", lambda entry: entry.type == "error" and self.problems.append(entry.text))
+        context.on(
+            "console",
+            lambda entry: (
+                entry.type == "error" and self.problems.append(f"{entry.text} {entry.location['url']}")
+            ),
+        )
         context.on("weberror", lambda error: self.problems.append(str(error.error)))
         context.on("request", self._check_host)
         if user:

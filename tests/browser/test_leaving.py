@@ -11,6 +11,8 @@ from chat.simulator import Gate, Reply, Text
 from chat.turns import hub, presence
 from tests.support.browsing import ask, log, until
 
+OFFLINE = ["net::ERR", "WebSocket", "htmx:ws:error", "htmx:sse:error", "Failed to fetch"]
+
 
 @pytest.fixture
 def gate(claude, settings):
@@ -25,8 +27,8 @@ async def page(visitors, dana, gate, transport, monkeypatch):
     """A page in mid-reply."""
     if transport == "stream":
         monkeypatch.setattr("chat.consumers.from_our_page", lambda request: False)
-        visitors.expected.append("WebSocket")
-    page = await visitors.open(dana, "/healthz")
+        visitors.expected += ["WebSocket", "htmx:ws:error"]
+    page = await visitors.open(dana, "/static/chat/icon.svg")
     await page.goto("/")
     await ask(page)
     await expect(log(page)).to_contain_text("So far")
@@ -90,7 +92,7 @@ async def test_a_hidden_tab_says_so_and_keeps_following(page, gate, claude):
 
 
 async def test_a_dropped_connection_is_shown_and_resumes(page, gate, claude, server, visitors):
-    visitors.expected += ["net::ERR", "WebSocket", "fetch", "network error"]
+    visitors.expected += OFFLINE
     await page.context.set_offline(True)
     server.drop_connections()
     await expect(page.get_by_text("Connection lost")).to_be_visible()
@@ -100,7 +102,7 @@ async def test_a_dropped_connection_is_shown_and_resumes(page, gate, claude, ser
 
 
 async def test_a_message_written_offline_arrives_once(page, gate, claude, server, visitors):
-    visitors.expected += ["net::ERR", "WebSocket", "fetch", "network error"]
+    visitors.expected += OFFLINE
     claude.script(Reply("Got it."))
     await page.context.set_offline(True)
     server.drop_connections()
