@@ -1,6 +1,6 @@
 from django.urls import path
 
-from chat.views import api, health, live, pages
+from chat.views import api, health, live, pages, photos
 
 app_name = "chat"
 
@@ -20,4 +20,5 @@ urlpatterns = [
     path(API + "events/", api.events, name="api-events"),
     path(API + "stop/", api.stop, name="api-stop"),
     path("healthz", health.healthz, name="healthz"),
+    *photos.urlpatterns,
 ]
