@@ -1,0 +1,72 @@
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable, Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError
+
+from chat.models import OrderStatus
+from chat.orders.importing import ImportOptions, ImportRefused, apply_plan, plan_import
+from chat.orders.importing.dates import DATE_ORDERS
+from chat.orders.importing.numbers import DECIMAL_MARKS
+from chat.orders.importing.summary import summarise
+
+SWITCHES = {
+    "--dry-run": "check the file and show what would change, but write nothing",
+    "--reassign": "let the file move orders to another customer",
+    "--skip-unknown": "leave out orders that are not stored and that the file cannot create",
+    "--allow-rollback": "apply orders whose status is behind the stored one",
+    "--replace-shipments": "drop an order's stored shipments when the file lists other tracking numbers",
+}
+
+
+def pair(choices: Sequence[str]) -> Callable[[str], tuple[str, str]]:
+    def parse(argument: str) -> tuple[str, str]:
+        name, _, value = argument.lower().rpartition("=")
+        if not name or value not in choices:
+            raise ArgumentTypeError(f"write NAME=VALUE, where VALUE is one of {', '.join(choices)}")
+        return name, value
+
+    return parse
+
+
+class Command(BaseCommand):
+    help = "Create and update orders from a CSV file: all of them, or none."
+    requires_migrations_checks = True
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", type=Path)
+        for switch, meaning in SWITCHES.items():
+            parser.add_argument(switch, action="store_true", help=meaning)
+        parser.add_argument("--encoding", default=ImportOptions.encoding, help="if not UTF-8, such as cp1252")
+        parser.add_argument("--date-order", choices=DATE_ORDERS, help="how to read 03/04/2026")
+        parser.add_argument("--decimal", choices=DECIMAL_MARKS, help="the decimal mark, to read 1.234")
+        parser.add_argument(
+            "--status",
+            dest="statuses",
+            action="append",
+            type=pair(OrderStatus.values),
+            metavar="WORD=STATUS",
+            help="what one of the shop's own statuses means; repeatable",
+        )
+        parser.add_argument(
+            "--keep",
+            action="append",
+            type=pair(("first", "last")),
+            metavar="COLUMN=first|last",
+            help="which value counts when the rows of one order disagree; repeatable",
+        )
+
+    def handle(self, *args: Any, file: Path, dry_run: bool, **given: Any) -> None:
+        given |= {name: dict(given[name] or []) for name in ("statuses", "keep")}
+        options = ImportOptions(**{field.name: given[field.name] for field in fields(ImportOptions)})
+        try:
+            plan = plan_import(file, options)
+            if not dry_run:
+                apply_plan(plan, file.name)
+        except ImportRefused as refusal:
+            raise CommandError(f"{refusal}\nNothing was imported.") from None
+        self.stdout.write("\n".join(summarise(plan)))
+        if dry_run:
+            self.stdout.write("This was a dry run: nothing was written.")

@@ -1,0 +1,29 @@
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    """Answers to what a file leaves open. Without one, the import asks instead of guessing."""
+
+    encoding: str = "utf-8-sig"
+    date_order: str | None = None  # dmy, mdy or ymd
+    decimal: str | None = None  # point or comma
+    statuses: Mapping[str, str] = field(default_factory=dict)  # the shop's word -> our status
+    keep: Mapping[str, str] = field(default_factory=dict)  # column -> first or last
+    reassign: bool = False
+    skip_unknown: bool = False
+    allow_rollback: bool = False
+    replace_shipments: bool = False
+
+
+class ImportRefused(Exception):
+    """The file cannot be imported as it is. Nothing was written."""
+
+    def __init__(self, cause: str, row: int | None = None) -> None:
+        super().__init__(f"Row {row}: {cause}" if row else cause)
+
+
+def quoted(text: str) -> str:
+    """A cell as a message may show it: short, and with no control characters for the terminal."""
+    return repr(text if len(text) <= 80 else text[:77] + "...")

@@ -1,0 +1,24 @@
+from chat.orders.importing.options import quoted
+from chat.orders.importing.plan import Plan
+
+
+def summarise(plan: Plan) -> list[str]:
+    """The counts, then a line for each thing that the operator may not expect."""
+    lines = [
+        f"Orders: {len(plan.created):,} created, {len(plan.updated):,} updated, "
+        f"{plan.unchanged:,} unchanged. New customers: {len(plan.new_accounts):,}."
+    ]
+    notes = {
+        "Without an owner, as the email is blank": plan.ownerless,
+        "Without an owner until the account verifies its address": plan.unverified,
+        "Moved to another customer": plan.moved,
+        "Lost items that the file no longer lists": plan.lost_items,
+        "Left alone, as the stored status is further along (--allow-rollback applies them)": plan.outdated,
+        "Skipped as unknown": plan.unknown,
+        "Ignored columns": plan.ignored_columns,
+    }
+    for note, names in notes.items():
+        if names:
+            examples = ", ".join(map(quoted, names[:10])) + (", ..." if len(names) > 10 else "")
+            lines.append(f"{note}: {len(names):,} ({examples})")
+    return lines
