@@ -1,6 +1,7 @@
 from chat.models.calls import ModelCall, ToolCall
 from chat.models.conversations import Conversation, Message, Turn
 from chat.models.orders import Order, OrderImport, OrderItem, OrderStatus, Shipment, order_key
+from chat.models.photos import Photo
 
 __all__ = [
     "Conversation",
@@ -10,6 +11,7 @@ __all__ = [
     "OrderImport",
     "OrderItem",
     "OrderStatus",
+    "Photo",
     "Shipment",
     "ToolCall",
     "Turn",
