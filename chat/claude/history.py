@@ -1,5 +1,6 @@
 """Turns stored rounds into messages that the API accepts, however the reply ended."""
 
+from itertools import pairwise
 from typing import Any
 
 ApiMessage = dict[str, Any]
@@ -33,14 +34,10 @@ def closed_rounds(rounds: list[ApiMessage]) -> list[ApiMessage]:
     Thinking and server-side blocks stay out, because they are valid only while the prompt, the tools
     and everything before them stay the same.
     """
-    answered = {
-        block["tool_use_id"]
-        for message in rounds
-        if message["role"] == "user"
-        for block in message["content"]
-    }
     messages = []
-    for message in rounds:
+    for message, following in pairwise([*rounds, {"content": []}]):
+        # In the next message only: a call that never ran may repeat the id of one that did.
+        answered = [block["tool_use_id"] for block in following["content"] if block["type"] == "tool_result"]
         blocks = []
         for block in message["content"]:
             if message["role"] == "user":

@@ -104,6 +104,11 @@ class Response:
         """The content so far, as the server sent it apart from cleaning."""
         return [self._assemble(position, index) for position, index in enumerate(sorted(self._blocks))]
 
+    def can_go_back_unchanged(self) -> bool:
+        """False if its text had to be cleaned, or has a blank block, which a request may not hold."""
+        texts = ["".join(pieces) for (_, field), pieces in self._pieces.items() if field == "text"]
+        return all(text.strip() and clean_text(text) == text for text in texts)
+
     def _assemble(self, position: int, index: int) -> Block:
         def joined(field: str) -> str:
             return "".join(self._pieces.get((index, field), ()))

@@ -36,6 +36,8 @@ async def execute(
     """Never raises for anything the model or a tool did: each failure is a result in safe words."""
     # Logged before it runs, so that a crash leaves a trace.
     log_id = await run_db(_log_start, context, name, arguments, round_number)
+    if log_id is None:
+        return ToolResult.error(Outcome.INTERRUPTED, "The turn is over, so the tool was not run.")
     started = time.monotonic()
     if position >= MAX_CALLS_PER_ROUND:
         result = ToolResult.error(
@@ -83,9 +85,11 @@ def _problems(invalid: ValidationError) -> str:
 
 
 @transaction.atomic
-def _log_start(context: ToolContext, name: str, arguments: Any, round_number: int) -> int:
-    # A turn that was stopped meanwhile has already swept its running calls.
+def _log_start(context: ToolContext, name: str, arguments: Any, round_number: int) -> int | None:
+    # A turn that was stopped or lost its lease has swept its calls already, and must have no more effects.
     state = Turn.objects.select_for_update().values_list("state", flat=True).get(pk=context.turn_id)
+    if state == Turn.State.FINISHED:
+        return None
     return ToolCall.objects.create(
         conversation_id=context.conversation_id,
         turn_id=context.turn_id,
@@ -93,7 +97,6 @@ def _log_start(context: ToolContext, name: str, arguments: Any, round_number: in
         round=round_number,
         name=name[:100],
         input=arguments,
-        outcome=Outcome.INTERRUPTED if state == Turn.State.FINISHED else Outcome.RUNNING,
     ).pk
 
 

@@ -9,14 +9,14 @@ from django.utils.translation import gettext as _
 
 from chat.background import run_db
 from chat.claude.errors import ClaudeError
-from chat.claude.history import open_rounds
+from chat.claude.history import closed_rounds, open_rounds
 from chat.claude.request import build_request
 from chat.claude.stream import stream_call
 from chat.conf import conf
 from chat.events import Status
 from chat.tools import registry
-from chat.turns import history
-from chat.turns.prompt import system_prompt
+from chat.turns import saving
+from chat.turns.prompt import GO_ON, system_prompt
 from chat.turns.reply import Call, Reply
 
 logger = logging.getLogger(__name__)
@@ -34,6 +34,11 @@ class Caller:
         self._job = reply.job
         self._deadline = time.monotonic() + conf().turn_seconds
         self._with_thinking = True
+        self._rounds_closed = 0
+
+    def close_rounds(self) -> None:
+        """From now on, send the rounds so far like an earlier reply, and ask the model to go on."""
+        self._rounds_closed = len(self._reply.rounds)
 
     async def round(self, number: int, *, last: bool) -> Call:
         """Raises ClaudeError once the customer has seen text of a failed call, or retries are used up."""
@@ -54,7 +59,9 @@ class Caller:
 
     async def _attempt(self, number: int, last: bool) -> Call:
         messages = [message for exchange in self._job.history for message in exchange.messages]
-        messages += open_rounds(self._reply.rounds, with_thinking=self._with_thinking)
+        if self._rounds_closed:
+            messages += [*closed_rounds(self._reply.rounds[: self._rounds_closed]), GO_ON]
+        messages += open_rounds(self._reply.rounds[self._rounds_closed :], with_thinking=self._with_thinking)
         request = build_request(system_prompt(), registry.definitions(), messages, last_round=last)
         call = self._reply.begin_call(number, request["model"])
         try:
@@ -80,7 +87,7 @@ class Caller:
             return True
         if error.rejects_length and len(self._job.history) > 1:
             tokens = sum(exchange.tokens for exchange in self._job.history) // 2
-            self._job.history = await run_db(history.trim, self._job.conversation, self._job.history, tokens)
+            self._job.history = await run_db(saving.trim_history, self._job, tokens)
             self._with_thinking = False
             return True
         return False

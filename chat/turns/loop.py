@@ -40,6 +40,9 @@ async def answer(reply: Reply) -> Ending:
                 reply.discard_call(call.text_before)
             case "pause_turn":
                 reply.keep_call()
+                # The API resumes a paused reply only if it comes back as it was sent.
+                if not call.response.can_go_back_unchanged():
+                    caller.close_rounds()
                 continue
             case "tool_use":
                 blocks = reply.keep_call()

@@ -46,6 +46,13 @@ Style
 look up with get_order, so do not repeat all of its details. Do not make up links, and do not use images or \
 HTML."""
 
+GO_ON: ApiMessage = {
+    "role": "user",
+    "content": [
+        {"type": "text", "text": "<context>Your reply was paused. Go on from where it ends.</context>"}
+    ],
+}
+
 
 def system_prompt() -> str:
     return _SYSTEM.format(shop=conf().shop_name)

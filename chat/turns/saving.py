@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from chat.events import USAGE_FIELDS, Done, Error, Event, ToolFinished
 from chat.models import Message, ModelCall, ToolCall, Turn
-from chat.turns import queue
+from chat.turns import history, queue
 from chat.turns.queue import PROCESS, Job
 from chat.turns.reply import INTERRUPTED, STOPPED, Ending, Snapshot
 
@@ -44,6 +44,15 @@ def save_progress(snapshots: list[Snapshot]) -> dict[int, bool]:
     ours.update(lease_until=queue.lease_end())
     _write([snapshot for snapshot in snapshots if snapshot.turn_id in held])
     return held
+
+
+@transaction.atomic
+def trim_history(job: Job, tokens: int) -> list[history.Exchange]:
+    """Without the lease it trims nothing: later turns may have moved the start of the history."""
+    queue.lock(job.conversation.pk)
+    if not Turn.objects.unfinished().filter(pk=job.turn.pk, lease_holder=PROCESS).exists():
+        return job.history
+    return history.trim(job.conversation, job.history, tokens)
 
 
 @dataclass(frozen=True)

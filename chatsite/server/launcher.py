@@ -2,8 +2,10 @@
 
 import asyncio
 import socket
+from contextlib import suppress
 from typing import Any
 
+from autobahn.exception import Disconnected
 from daphne.server import Server as Daphne
 from twisted.internet import defer, reactor
 
@@ -59,7 +61,9 @@ class Server(Daphne):
         elif message["type"] == "http.response.body" and "backpressure" in details:
             details["backpressure"].stopProducing()
             protocol.unregisterProducer()
-        await super().handle_reply(protocol, message)
+        # A socket that has begun to close is not a failure; the application hears of it in a moment.
+        with suppress(Disconnected):
+            await super().handle_reply(protocol, message)
 
     def protocol_disconnected(self, protocol: Any) -> None:
         if backpressure := self.connections.get(protocol, {}).get("backpressure"):

@@ -1,19 +1,23 @@
-"""The real server, with the full middleware stack: on a thread of this process, or as a process of its own."""
+"""The real server, with all its middleware: on a thread of this process, or as a process of its own."""
 
 import asyncio
 import os
 import re
+import socket
 import subprocess
 import sys
 import threading
+from concurrent.futures import wait
 from pathlib import Path
 
 from django.conf import settings
 from django.db import connection
+from django.utils import timezone
 
 from chat import background
 from chat.claude.client import close_client
-from chat.turns import hub, presence, runner
+from chat.models import Turn
+from chat.turns import housekeeping, hub, presence, runner
 from chat.turns.reply import STOPPED
 from chatsite.asgi import application
 from chatsite.server.launcher import Server, listen
@@ -49,21 +53,56 @@ class ThreadServer:
             if transport := getattr(protocol, "transport", None):
                 transport.abortConnection()
 
+    def crash(self, while_down):
+        """Lose what a killed process would lose, then start again as if its leases had run out."""
+        self.run(self._crash(while_down))
+
+    async def _crash(self, while_down):
+        await self._drop_connections()
+        _forget_countdowns()
+        killed, runs = list(background.tasks), list(runner.runs)
+        for task in killed:
+            task.cancel()
+        # These block the loop on purpose: nothing else may happen while the server is down.
+        _finish_database_work()
+        background._database_threads.submit(expire_leases).result()
+        hub.feeds.clear()
+        while_down()
+        await asyncio.gather(*killed, return_exceptions=True)
+        for turn_id in runs:
+            runner.runs.pop(turn_id, None)
+        housekeeping.start()
+
     async def _reset(self):
         await self._drop_connections()
         while hub.by_conversation or runner.runs:
             for run in runner.runs.values():
                 run.interrupt(STOPPED)
             await asyncio.sleep(0.01)
-        for countdowns in presence.countdowns.values():
-            for timer in countdowns.values():
-                timer.cancel()
-        presence.countdowns.clear()
+        _forget_countdowns()
         for task in background.tasks:
             task.cancel()
         await asyncio.gather(*background.tasks, return_exceptions=True)
         hub.feeds.clear()
         await close_client()
+
+
+def _forget_countdowns():
+    for countdowns in presence.countdowns.values():
+        for timer in countdowns.values():
+            timer.cancel()
+    presence.countdowns.clear()
+
+
+def _finish_database_work():
+    """A thread cannot be killed, so what it was writing counts as written just before the crash."""
+    pool = background._database_threads
+    all_idle = threading.Barrier(pool._max_workers)
+    wait([pool.submit(all_idle.wait) for _ in range(all_idle.parties)])
+
+
+def expire_leases():
+    Turn.objects.unfinished().update(lease_until=timezone.now())
 
 
 def manage(*arguments, env=None, **options):
@@ -90,11 +129,19 @@ class ProcessServer:
     def __init__(self, *arguments, env=None):
         self.process = manage(*arguments, env=env)
         self.output = ""
-        while not (address := re.search(r"http://127\.0\.0\.1:(\d+)", self.output)):
-            line = self.process.stdout.readline()
-            assert line, f"the server exited before it listened: {self.output}"
-            self.output += line
+        address = re.search(r"http://127\.0\.0\.1:(\d+)", self.read_until("http://127.0.0.1:"))
         self.url, self.port = address[0], address[1]
+
+    def read_until(self, text):
+        while text not in self.output:
+            line = self.process.stdout.readline()
+            assert line, f"the server exited before it printed {text!r}: {self.output}"
+            self.output += line
+        return self.output
+
+    def is_listening(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", int(self.port))) == 0
 
     def kill(self):
         self.process.kill()
