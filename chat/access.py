@@ -8,7 +8,7 @@ import uuid
 from datetime import datetime
 from typing import Any, TypeAlias
 
-from django.db.models import QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils.crypto import constant_time_compare, salted_hmac
 
 from chat.models import Conversation, Order
@@ -37,6 +37,11 @@ def last_order_change() -> datetime | None:
 
 def conversations(customer: Customer) -> QuerySet[Conversation]:
     return Conversation.objects.filter(customer_id=customer.pk)
+
+
+def listed_conversations(customer: Customer) -> QuerySet[Conversation]:
+    """Without those that the customer removed. A later message brings one back."""
+    return conversations(customer).filter(Q(removed_at=None) | Q(removed_at__lt=F("updated_at")))
 
 
 def create_conversation(customer: Customer) -> Conversation:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from django.conf import settings
 from django.core.signals import setting_changed
 from django.dispatch import receiver
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveFloat, PositiveInt
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FilePath, PositiveFloat, PositiveInt
 
 
 def _from_json(value: Any) -> Any:
@@ -29,6 +29,10 @@ class Conf(BaseModel):
     public_url: OptionalUrl = ""
     shop_name: str = "Our shop"
     shop_url: OptionalUrl = ""
+    shop_logo: FilePath | None = None
+    shop_email: Annotated[str, Field(pattern=r"^([^@\s]+@[^@\s]+)?$")] = ""
+    shop_phone: str = ""
+    accent_color: Annotated[str, Field(pattern=r"^#?([0-9a-fA-F]{3}){1,2}$")] = "#2557d6"
     link_hosts: CommaList = ()
     # Set by the demo when the simulator stands in for Claude.
     simulated: bool = False

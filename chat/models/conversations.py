@@ -6,6 +6,8 @@ from django.utils import timezone
 
 from chat.models.fields import OrderedJSONField
 
+MAX_TITLE_LENGTH = 120
+
 
 class Conversation(models.Model):
     class Status(models.TextChoices):
@@ -18,7 +20,11 @@ class Conversation(models.Model):
     customer = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.CASCADE, related_name="chat_conversations", db_index=False
     )
-    title = models.CharField(max_length=120, blank=True)
+    title = models.CharField(max_length=MAX_TITLE_LENGTH, blank=True)
+    # The customer chose the title, so no automatic one may replace it.
+    renamed = models.BooleanField(default=False, editable=False)
+    # Off the customer's list, until `updated_at` passes this.
+    removed_at = models.DateTimeField(null=True, blank=True, editable=False)
     status = models.CharField(max_length=12, choices=Status, default=Status.ASSISTANT)
     created_at = models.DateTimeField(default=timezone.now, editable=False)
     updated_at = models.DateTimeField(default=timezone.now, editable=False, db_index=True)
@@ -30,6 +36,12 @@ class Conversation(models.Model):
 
     def __str__(self) -> str:
         return self.title or str(self.id)
+
+    def suggest_title(self, title: str) -> None:
+        """Store an automatic title, unless the customer has chosen one, even since this row was read."""
+        unnamed = type(self)._default_manager.filter(pk=self.pk, renamed=False)
+        if unnamed.update(title=title[:MAX_TITLE_LENGTH]):
+            self.title = title[:MAX_TITLE_LENGTH]
 
 
 class TurnQuerySet(models.QuerySet["Turn"]):

@@ -1,0 +1,24 @@
+from django.db import models
+
+from chat.models.conversations import Message
+
+MAX_COMMENT_LENGTH = 2000
+
+
+class Feedback(models.Model):
+    """What the customer thought of one reply."""
+
+    class Rating(models.TextChoices):
+        UP = "up"
+        DOWN = "down"
+
+    message = models.OneToOneField(Message, models.CASCADE, related_name="feedback")
+    rating = models.CharField(max_length=4, choices=Rating)
+    comment = models.TextField(blank=True, max_length=MAX_COMMENT_LENGTH)
+    updated_at = models.DateTimeField(auto_now=True, db_index=True)
+
+    class Meta:
+        verbose_name_plural = "feedback"
+
+    def __str__(self) -> str:
+        return f"Thumbs {self.rating}"
