@@ -20,6 +20,7 @@ from chat.conf import conf
 from chat.refusals import Refusal
 from chat.views import actions
 from chat.views.frames import Page, open_page
+from chat.views.language import page_language
 
 logger = logging.getLogger(__name__)
 
@@ -61,7 +62,7 @@ class PageConsumer(AsyncWebsocketConsumer):
         if not from_our_page(request):
             await self.close()
             return
-        translation.activate(translation.get_language_from_request(request))
+        translation.activate(page_language(request))
         try:
             sign_in = await run_db(sessions.authenticate, request.COOKIES.get(settings.SESSION_COOKIE_NAME))
             await run_db(access.conversation, sign_in.customer, conversation_id)

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from chat.views import api, health, live, pages, photos
+from chat.views import api, branding, feedback, health, history, live, pages, photos
 
 app_name = "chat"
 
@@ -13,6 +13,13 @@ urlpatterns = [
     path(PAGE + "live/", live.frames, name="live"),
     path(PAGE + "act/", live.act, name="act"),
     path(PAGE + "tab/", live.tab, name="tab"),
+    path(PAGE + "earlier/", history.earlier, name="earlier"),
+    path(PAGE + "rename/", history.rename, name="rename"),
+    path(PAGE + "remove/", history.remove, name="remove"),
+    path(PAGE + "feedback/", feedback.rate, name="feedback"),
+    path("history/", history.conversations, name="history"),
+    path("theme.css", branding.theme, name="theme"),
+    path("logo", branding.logo, name="logo"),
     path("api/conversations/", api.conversations, name="api-conversations"),
     path(API, api.conversation, name="api-conversation"),
     path(API + "messages/", api.messages, name="api-messages"),

@@ -37,6 +37,7 @@ INSTALLED_APPS = [
 # Every one must be async-capable, or it would hold a thread for each stream.
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "chatsite.compression.compress_static_text",
     "servestatic.middleware.ServeStaticMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -120,6 +121,7 @@ CONTENT_SECURITY_POLICY = {
 }
 
 LANGUAGE_CODE = "en"
+LANGUAGES = [("en", "English"), ("pt", "Português"), ("ru", "Русский"), ("zh-hans", "简体中文")]
 TIME_ZONE = env.str("TIME_ZONE", "UTC")
 
 LOGGING = {

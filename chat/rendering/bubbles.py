@@ -1,25 +1,55 @@
-"""One message as HTML. A page load and a live update use the same markup."""
+"""Messages as HTML. A page load and a live update use the same markup."""
 
+from dataclasses import dataclass
+
+from django.db.models import QuerySet
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
 from chat.access import Customer
 from chat.events import explain
 from chat.models import Message
-from chat.rendering.cards import render_cards
+from chat.rendering.cards import cards_by_number
 from chat.rendering.markdown import render_markdown
 
 
-def render_bubble(customer: Customer, message: Message) -> SafeString:
+@dataclass(frozen=True)
+class Bubble:
+    id: int
+    html: SafeString
+    # The turn that is still writing it.
+    live_turn: int | None
+
+
+def render_bubbles(customer: Customer, found: QuerySet[Message]) -> list[Bubble]:
+    """The same few queries for any number of messages."""
+    messages = list(found.defer("content").select_related("feedback").prefetch_related("photos"))
+    cards = cards_by_number(customer, [number for message in messages for number in message.order_numbers])
+    return [
+        Bubble(
+            message.pk,
+            render_bubble(customer, message, cards),
+            message.turn_id if message.state == Message.State.STREAMING else None,
+        )
+        for message in messages
+    ]
+
+
+def render_bubble(
+    customer: Customer, message: Message, cards: dict[str, SafeString] | None = None
+) -> SafeString:
+    """`cards` saves the lookup when they were drawn for many messages at once."""
     if message.role == Message.Role.CUSTOMER:
         return render_to_string("chat/parts/question.html", {"message": message})
+    if cards is None:
+        cards = cards_by_number(customer, message.order_numbers)
     whole = message.state == Message.State.STREAMING or (
         message.state == Message.State.COMPLETE and message.text
     )
     context = {
         "message": message,
         "text": render_markdown(message.text),
-        "cards": render_cards(customer, message.order_numbers),
+        "cards": [cards[number] for number in message.order_numbers if number in cards],
         "notice": "" if whole else explain(message.error_code or message.state),
     }
     return render_to_string("chat/parts/reply.html", context)

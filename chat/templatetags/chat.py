@@ -1,11 +1,25 @@
 from django import template
+from django.templatetags.static import static
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
 
 from chat.conf import Conf, conf
+from chat.rendering import local
 
 register = template.Library()
+register.filter(local.money)
+register.filter(local.day)
+register.filter(local.moment)
 
 
 @register.simple_tag
 def chat_settings() -> Conf:
     """A tag rather than a context processor, which a host project would have to add."""
     return conf()
+
+
+@register.simple_tag
+def icon(name: str) -> SafeString:
+    return format_html(
+        '<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', static("chat/icons.svg"), name
+    )

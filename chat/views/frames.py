@@ -2,33 +2,26 @@
 
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from uuid import UUID
 
 from django.http import QueryDict
 from django.utils.html import escape
+from django.utils.safestring import SafeString
 
 from chat.access import Customer
 from chat.background import run_db
 from chat.events import Delta, Reset, Status, ToolFinished
 from chat.models import Message
-from chat.rendering.bubbles import render_bubble
+from chat.rendering.bubbles import Bubble, render_bubbles
 from chat.rendering.cards import render_cards
 from chat.rendering.live import LiveMarkdown
 from chat.rendering.partials import partial
+from chat.rendering.surroundings import render_surroundings
 from chat.sessions import SignIn
 from chat.turns import hub, presence
 from chat.turns.feed import Feed
 from chat.turns.hub import Watcher
 from chat.turns.presence import Departure, Manner
-
-
-@dataclass(frozen=True)
-class Bubble:
-    id: int
-    html: str
-    # The turn that is still writing it.
-    live_turn: int | None
 
 
 def as_id(text: str) -> int:
@@ -59,6 +52,7 @@ class Page:
         self._cursor = after
         self._final_beyond_cursor: set[int] = set()
         self._live: LiveReply | None = None
+        self._surroundings: dict[str, str] = {}
 
     async def frames(self) -> AsyncIterator[str]:
         """Ends when the customer is signed out. A frame is empty if the watcher woke to nothing new."""
@@ -68,21 +62,21 @@ class Page:
             if watcher.transcript_changed:
                 watcher.transcript_changed = False
                 # A frame of its own: htmx finds all of a frame's targets before it swaps any.
-                yield self._show(await run_db(self._load))
+                bubbles, surroundings = await run_db(self._load)
+                yield self._show(bubbles) + self._surround(surroundings)
             yield await self._live.frame() if self._live else ""
             await watcher.wait()
 
-    def _load(self) -> list[Bubble]:
+    def _load(self) -> tuple[list[Bubble], dict[str, SafeString]]:
+        customer, conversation_id = self.watcher.sign_in.customer, self.watcher.conversation_id
         # Ownership was checked when the page connected, and a conversation never changes hands.
-        messages = Message.objects.filter(conversation_id=self.watcher.conversation_id, id__gt=self._cursor)
-        return [
-            Bubble(
-                message.pk,
-                render_bubble(self.watcher.sign_in.customer, message),
-                message.turn_id if message.state == Message.State.STREAMING else None,
-            )
-            for message in messages.defer("content")
-        ]
+        messages = Message.objects.filter(conversation_id=conversation_id, id__gt=self._cursor)
+        return render_bubbles(customer, messages), render_surroundings(customer, conversation_id)
+
+    def _surround(self, parts: dict[str, SafeString]) -> str:
+        changed = {dom_id: html for dom_id, html in parts.items() if self._surroundings.get(dom_id) != html}
+        self._surroundings.update(changed)
+        return "".join(partial(dom_id, "innerHTML swapEmpty:true", html) for dom_id, html in changed.items())
 
     def _show(self, bubbles: list[Bubble]) -> str:
         frame = []

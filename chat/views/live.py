@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
+from django.utils import translation
 
 from chat import access
 from chat.background import run_db
@@ -14,6 +15,7 @@ from chat.turns.presence import Departure, Manner
 from chat.views import actions
 from chat.views.frames import open_page, page_id
 from chat.views.guard import signed_in
+from chat.views.language import page_language
 from chat.views.streams import event_stream, hold_until_closed
 
 
@@ -23,6 +25,7 @@ async def frames(request: HttpRequest, sign_in: SignIn, conversation_id: UUID) -
     page = hold_until_closed(request, open_page(sign_in, conversation_id, request.GET))
 
     async def pieces() -> AsyncIterator[str]:
+        translation.activate(page_language(request))
         async for frame in page.frames():
             # A lone CR would end a line too, and a product name can hold one.
             data = frame.replace("\r", "&#13;").replace("\n", "\ndata: ")
@@ -35,6 +38,7 @@ async def frames(request: HttpRequest, sign_in: SignIn, conversation_id: UUID) -
 @signed_in("POST")
 async def act(request: HttpRequest, sign_in: SignIn, conversation_id: UUID) -> HttpResponseBase:
     await run_db(access.conversation, sign_in.customer, conversation_id)
+    translation.activate(page_language(request))
     return JsonResponse(await actions.perform(sign_in, conversation_id, request.body))
 
 

@@ -1,22 +1,29 @@
 """The customer's pages."""
 
 import secrets
+from typing import Any
 from uuid import UUID
 
 from django.contrib.auth.decorators import login_required
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils.crypto import salted_hmac
 from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_safe
 
 from chat import access
+from chat.access import Customer
+from chat.models.conversations import MAX_TITLE_LENGTH
+from chat.models.feedback import MAX_COMMENT_LENGTH
 from chat.orders import lookup
 from chat.refusals import Refusal
-from chat.rendering.bubbles import render_bubble
+from chat.rendering.cards import cards_by_number
+from chat.rendering.surroundings import render_surroundings
+from chat.text import clean_text
 from chat.turns import intake, presence
+from chat.views import history
 
 RECENT_ORDERS = 4
-RECENT_CONVERSATIONS = 30
 
 
 @require_safe
@@ -30,15 +37,29 @@ def chat(request: HttpRequest, conversation_id: UUID | None = None) -> HttpRespo
         conversation = access.conversation(customer, conversation_id or access.new_conversation_id(customer))
     except Refusal:
         raise Http404 from None
-    messages = list(conversation.messages.defer("content"))
-    context = {
+    context: dict[str, Any] = {
         "conversation": conversation,
-        "bubbles": [render_bubble(customer, message) for message in messages],
         "page_id": secrets.token_hex(8),
+        # Marks what the browser stores, so that the next customer to use it is shown none of it.
+        "owner": salted_hmac("chat.owner", str(customer.pk), algorithm="sha256").hexdigest()[:16],
         "too_long": intake.too_long().message,
-        "orders": [] if messages else lookup.search(customer, limit=RECENT_ORDERS),
-        "history": access.conversations(customer)
-        .exclude(title="")
-        .order_by("-updated_at")[:RECENT_CONVERSATIONS],
+        "limits": {"title": str(MAX_TITLE_LENGTH), "comment": str(MAX_COMMENT_LENGTH)},
+        "surroundings": render_surroundings(customer, conversation.pk),
+        **history.transcript_context(customer, conversation.pk),
+        **history.list_context(customer),
     }
+    if not context["bubbles"]:
+        context |= _welcome(customer, clean_text(request.GET.get("order", "")[:200]).strip())
+    context["unlisted"] = conversation not in context["history"]
     return render(request, "chat/chat.html", context)
+
+
+def _welcome(customer: Customer, linked: str) -> dict[str, Any]:
+    """`linked` is the order that the shop's link names. It is looked up among the customer's own."""
+    numbers = lookup.matching_numbers(customer, linked)[:RECENT_ORDERS] if linked else []
+    recent = lookup.search(customer, limit=RECENT_ORDERS)
+    return {
+        "linked_cards": list(cards_by_number(customer, numbers).items()),
+        "linked_missing": bool(linked and not numbers),
+        "orders": [order for order in recent if order.number not in numbers],
+    }

@@ -3,6 +3,7 @@
 
 const chat = document.getElementById("chat");
 const { url, socket: socketPath, page, csrf } = chat.dataset;
+const { lang } = document.documentElement;
 const SIGNED_OUT = 4401;
 const TOO_MANY = 4429;
 const SOCKET_PATIENCE_MS = 3000;
@@ -36,7 +37,7 @@ function disconnect() {
 function connect(bySocket) {
   disconnect();
   const element = (line = document.createElement("div"));
-  const query = `?page=${page}&after=${cursor()}`;
+  const query = `?page=${page}&after=${cursor()}&lang=${lang}`;
   element.hidden = true;
   element.setAttribute(bySocket ? "hx-ws:connect" : "hx-sse:connect", bySocket ? socketPath + query : `${url}live/${query}`);
   const on = (name, handle) => element.addEventListener(name, (event) => element === line && handle(event.detail, event));
@@ -102,12 +103,22 @@ export async function act(fields) {
   }
   try {
     const headers = { "Content-Type": "application/json", "X-CSRFToken": csrf };
-    const response = await fetch(`${url}act/`, { method: "POST", headers, body });
+    const response = await fetch(`${url}act/?lang=${lang}`, { method: "POST", headers, body });
     receive({ client_id: fields.client_id, ...(await response.json()) });
     return true;
   } catch {
     return false;
   }
+}
+
+// A GET, or with fields a POST. Resolves to the body, or rejects with words for the customer.
+export async function request(address, fields) {
+  const post = fields && { method: "POST", headers: { "X-CSRFToken": csrf }, body: new URLSearchParams(fields) };
+  const response = await fetch(address, post).catch(() => null);
+  if (response?.ok) return response.text();
+  if (response?.status === 401) signInAgain();
+  const refusal = await response?.json().catch(() => null);
+  throw new Error(refusal?.error?.message ?? chat.dataset.failed);
 }
 
 // The server stops a reply that nobody will read, so it needs to know how this tab goes away.

@@ -2,20 +2,23 @@
 // until they are confirmed; their client_id makes that harmless.
 
 import { act } from "./connection.js";
+import { showPhotos } from "./photos.js";
+import { keep, recall } from "./storage.js";
 
 const chat = document.getElementById("chat");
 const unsent = document.getElementById("unsent");
 const storageKey = `outbox:${chat.dataset.url}`;
 const RESEND_MS = 4000;
-const waiting = new Map(JSON.parse(sessionStorage.getItem(storageKey) ?? "[]"));
+const waiting = new Map(recall(storageKey) ?? []);
 
-const save = () => sessionStorage.setItem(storageKey, JSON.stringify([...waiting]));
+const save = () => keep(storageKey, waiting.size ? [...waiting] : null);
 const bubbleOf = (id, parent) => parent.querySelector(`[data-client-id="${CSS.escape(id)}"]`);
 
-function show(id, { text }) {
+function show(id, { text, photos }) {
   const bubble = Object.assign(document.createElement("article"), { className: "message customer" });
   bubble.dataset.clientId = id;
-  bubble.append(Object.assign(document.createElement("p"), { dir: "auto", textContent: text }));
+  if (photos.length) showPhotos(bubble, photos);
+  if (text) bubble.append(Object.assign(document.createElement("p"), { dir: "auto", textContent: text }));
   unsent.append(bubble);
 }
 
@@ -31,7 +34,8 @@ function flush() {
   clearTimeout(resend);
   const [next] = waiting;
   if (!next) return;
-  act({ ...next[1], client_id: next[0] });
+  const [id, { text, photos }] = next;
+  act({ text, photo_ids: photos.map((photo) => photo.id), client_id: id });
   resend = setTimeout(flush, RESEND_MS);
 }
 

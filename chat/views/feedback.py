@@ -1,0 +1,42 @@
+"""Thumbs up or down on a reply."""
+
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.utils.translation import gettext as _
+
+from chat import access
+from chat.access import Customer
+from chat.background import run_db
+from chat.models import Feedback, Message
+from chat.models.feedback import MAX_COMMENT_LENGTH
+from chat.refusals import bad_request, not_found
+from chat.sessions import SignIn
+from chat.text import clean_text
+from chat.views.frames import as_id
+from chat.views.guard import signed_in
+
+
+@signed_in("POST")
+async def rate(request: HttpRequest, sign_in: SignIn, conversation_id: UUID) -> HttpResponseBase:
+    """An empty rating takes the earlier one back."""
+    rating, comment = request.POST.get("rating", ""), clean_text(request.POST.get("comment", "")).strip()
+    if rating and rating not in Feedback.Rating.values:
+        raise bad_request("Unknown rating.")
+    if len(comment) > MAX_COMMENT_LENGTH:
+        raise bad_request(_("A comment can have %(limit)d characters.") % {"limit": MAX_COMMENT_LENGTH})
+    reply_id = as_id(request.POST.get("reply", ""))
+    await run_db(_store, sign_in.customer, conversation_id, reply_id, rating, comment)
+    return HttpResponse(status=204)
+
+
+def _store(customer: Customer, conversation_id: UUID, reply_id: int, rating: str, comment: str) -> None:
+    replies = access.conversation(customer, conversation_id).messages.filter(role=Message.Role.ASSISTANT)
+    if not replies.filter(pk=reply_id).exists():
+        raise not_found()
+    if rating:
+        Feedback.objects.update_or_create(
+            message_id=reply_id, defaults={"rating": rating, "comment": comment}
+        )
+    else:
+        Feedback.objects.filter(message_id=reply_id).delete()

@@ -1,0 +1,85 @@
+"""The customer's list of conversations, and the earlier messages of one."""
+
+import re
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Exists, OuterRef, Q
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.template.loader import render_to_string
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from chat import access
+from chat.access import Customer
+from chat.background import run_db
+from chat.models import Message
+from chat.models.conversations import MAX_TITLE_LENGTH
+from chat.refusals import bad_request, not_found
+from chat.rendering.bubbles import render_bubbles
+from chat.sessions import SignIn
+from chat.text import clean_text
+from chat.turns import hub
+from chat.views.frames import as_id
+from chat.views.guard import signed_in
+
+CONVERSATIONS_AT_ONCE = 30
+# More than can wait behind a running reply, so that reply is always among them.
+MESSAGES_AT_ONCE = 40
+MAX_SEARCH_LENGTH = 100
+
+
+def list_context(customer: Customer, search: str = "", offset: int = 0) -> dict[str, Any]:
+    found = access.listed_conversations(customer).exclude(title="").order_by("-updated_at")
+    for word in clean_text(search[:MAX_SEARCH_LENGTH]).split():
+        # Not icontains, which on SQLite ignores case in ASCII only.
+        pattern = re.escape(word)
+        said = Message.objects.filter(conversation=OuterRef("pk"), text__iregex=pattern)
+        found = found.filter(Q(title__iregex=pattern) | Exists(said))
+    end = offset + CONVERSATIONS_AT_ONCE
+    rows = list(found[offset : end + 1])
+    return {"history": rows[:CONVERSATIONS_AT_ONCE], "more_history": len(rows) > CONVERSATIONS_AT_ONCE}
+
+
+def transcript_context(customer: Customer, conversation_id: UUID, before: int = 0) -> dict[str, Any]:
+    """The caller has checked whose conversation it is."""
+    found = Message.objects.filter(conversation_id=conversation_id).order_by("-id")
+    found = found.filter(id__lt=before) if before else found
+    bubbles = render_bubbles(customer, found[: MESSAGES_AT_ONCE + 1])
+    return {"bubbles": bubbles[:MESSAGES_AT_ONCE][::-1], "has_earlier": len(bubbles) > MESSAGES_AT_ONCE}
+
+
+@signed_in("GET")
+async def conversations(request: HttpRequest, sign_in: SignIn) -> HttpResponseBase:
+    search, offset = request.GET.get("q", ""), as_id(request.GET.get("offset", ""))
+    context = await run_db(list_context, sign_in.customer, search, offset)
+    return HttpResponse(render_to_string("chat/parts/history.html", context))
+
+
+@signed_in("GET")
+async def earlier(request: HttpRequest, sign_in: SignIn, conversation_id: UUID) -> HttpResponseBase:
+    await run_db(access.conversation, sign_in.customer, conversation_id)
+    before = as_id(request.GET.get("before", ""))
+    context = await run_db(transcript_context, sign_in.customer, conversation_id, before)
+    return HttpResponse(render_to_string("chat/parts/transcript.html", context))
+
+
+def _change(customer: Customer, conversation_id: UUID, **fields: Any) -> None:
+    if not access.conversations(customer).filter(pk=conversation_id).update(**fields):
+        raise not_found()
+
+
+@signed_in("POST")
+async def rename(request: HttpRequest, sign_in: SignIn, conversation_id: UUID) -> HttpResponseBase:
+    title = " ".join(clean_text(request.POST.get("title", "")).split())
+    if not 0 < len(title) <= MAX_TITLE_LENGTH:
+        raise bad_request(_("A title needs 1 to %(limit)d characters.") % {"limit": MAX_TITLE_LENGTH})
+    await run_db(_change, sign_in.customer, conversation_id, title=title, renamed=True)
+    hub.announce_change(conversation_id)
+    return HttpResponse(status=204)
+
+
+@signed_in("POST")
+async def remove(request: HttpRequest, sign_in: SignIn, conversation_id: UUID) -> HttpResponseBase:
+    await run_db(_change, sign_in.customer, conversation_id, removed_at=timezone.now())
+    return HttpResponse(status=204)

@@ -1,0 +1,54 @@
+// Finished replies: their announcement, copying and feedback.
+
+import { request } from "./connection.js";
+import { announce, complain, onSubmit } from "./notices.js";
+
+const [chat, messages, dialog, comment] = ["chat", "messages", "feedback", "comment"].map((id) => document.getElementById(id));
+const COPIED_MS = 1500;
+
+const idOf = (message) => Number(message.id.slice(1));
+const finished = () => [...messages.querySelectorAll(":scope > [data-state]:not([data-state=streaming])")];
+
+let announcedUpTo = Math.max(0, ...finished().map(idOf));
+function announceFinished() {
+  const fresh = finished().filter((reply) => idOf(reply) > announcedUpTo);
+  if (!fresh.length) return;
+  announcedUpTo = idOf(fresh.at(-1));
+  const parts = fresh.flatMap((reply) => [...reply.querySelectorAll(".author, .text, .notice span")]);
+  announce(parts.map((part) => part.innerText).join("\n"));
+}
+new MutationObserver(announceFinished).observe(messages, { childList: true });
+new MutationObserver(announceFinished).observe(messages, { subtree: true, attributeFilter: ["data-state"] });
+
+async function copy(button, reply) {
+  await navigator.clipboard.writeText(reply.querySelector(".text").innerText);
+  announce(chat.dataset.copied);
+  button.classList.add("done");
+  setTimeout(() => button.classList.remove("done"), COPIED_MS);
+}
+
+let rated = null;
+const save = (fields) => request(`${chat.dataset.url}feedback/`, fields);
+
+// The thumb counts at once; the comment is optional.
+async function rate(button, reply) {
+  const fields = { reply: idOf(reply), rating: button.ariaPressed === "true" ? "" : button.dataset.rating };
+  await save(fields);
+  for (const thumb of reply.querySelectorAll("[data-rating]")) thumb.ariaPressed = thumb.dataset.rating === fields.rating;
+  if (!fields.rating) return;
+  rated = fields;
+  comment.value = "";
+  dialog.showModal();
+}
+
+onSubmit(dialog, async () => {
+  await save({ ...rated, comment: comment.value });
+  announce(chat.dataset.thanks);
+});
+
+messages.addEventListener("click", ({ target }) => {
+  const button = target.closest("button");
+  const reply = target.closest(".message");
+  if (button?.matches("[data-copy]")) copy(button, reply).catch(() => complain(chat.dataset.failed));
+  if (button?.matches("[data-rating]")) rate(button, reply).catch(complain);
+});
