@@ -75,7 +75,7 @@ class Response:
         if block["type"] != "text":
             self._blocks[index] = clean_json(block, depth=100)
             return ""
-        self._blocks[index] = {**block, "text": ""}
+        self._blocks[index] = clean_json({**block, "text": ""}, depth=100)
         # Citations split one sentence into blocks, but text after a tool's work is a new paragraph.
         resumes = previous and previous["type"] != "text" and any(key == "text" for _, key in self._pieces)
         return ("\n\n" if resumes else "") + self._grow(

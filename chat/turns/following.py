@@ -21,12 +21,14 @@ class Position:
     after: int = 0
 
 
-def find_position(customer: Customer, conversation_id: UUID, last_event_id: str) -> Position | None:
+def find_position(
+    customer: Customer, conversation_id: UUID, last_event_id: str, turn_id: str
+) -> Position | None:
     """Where a client should go on from, or None when it has everything."""
     turns = Turn.objects.filter(conversation_id=access.conversation(customer, conversation_id).pk).order_by(
         "pk"
     )
-    if seen := re.fullmatch(r"(\d{1,18}):(\d{1,9})", last_event_id, flags=re.ASCII):
+    if seen := re.fullmatch(r"(\d{1,18}):(\d{1,9})", last_event_id or f"{turn_id}:0", flags=re.ASCII):
         after = int(seen[2])
         for turn in turns.filter(pk=int(seen[1])):
             if turn.state != Turn.State.FINISHED or after not in (
@@ -35,7 +37,7 @@ def find_position(customer: Customer, conversation_id: UUID, last_event_id: str)
             ):
                 return Position(turn.pk, after)
             following = turns.filter(pk__gt=turn.pk).first()
-            return Position(following.pk) if following else None
+            return Position(following.pk) if following and not turn_id else None
     # The reply in progress, else the last one; a dropped turn has no reply.
     latest = turns.unfinished().first() or turns.exclude(lease_holder="").last()
     return Position(latest.pk) if latest else None
@@ -49,7 +51,8 @@ class Follower:
         self._after = 0
 
     def begin_at(self, position: Position) -> None:
-        self.turn_id, self._after = position.turn_id, position.after
+        self.turn_id = self.watcher.turn_id = position.turn_id
+        self._after = position.after
 
     async def batches(self) -> AsyncIterator[list[tuple[int, Event]]]:
         """Whatever is new each time the watcher wakes, which may be nothing, up to the reply's end."""

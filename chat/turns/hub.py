@@ -16,6 +16,8 @@ class Watcher:
     conversation_id: UUID
     # Names the browser tab; empty for an API client.
     page_id: str = ""
+    # The one turn that an API client follows, once that is known.
+    turn_id: int | None = None
     transcript_changed: bool = True
     signed_out: bool = False
     _woken: asyncio.Event = field(default_factory=asyncio.Event)

@@ -42,7 +42,8 @@ class Departure:
     at: datetime = field(default_factory=timezone.now, compare=False)
 
 
-countdowns: dict[UUID, dict[Departure, asyncio.TimerHandle]] = {}
+# By customer.
+countdowns: dict[object, dict[Departure, asyncio.TimerHandle]] = {}
 
 
 def check_room(customer: Customer) -> None:
@@ -56,8 +57,8 @@ def watching(watcher: Watcher, on_leaving: Callable[[], None]) -> Iterator[None]
     """Count the watcher as an audience. Only its entry point knows what its leaving means."""
     check_room(watcher.sign_in.customer)
     hub.add(watcher)
-    for pending in list(countdowns.get(watcher.conversation_id, ())):
-        if pending.manner is Manner.VANISHED:
+    for pending in list(countdowns.get(watcher.sign_in.customer.pk, ())):
+        if pending.manner is Manner.VANISHED and pending.conversation_id == watcher.conversation_id:
             _end_countdown(pending)
     try:
         yield
@@ -70,15 +71,15 @@ def note_departure(departure: Departure) -> None:
     _end_countdown(departure)
     seconds = conf().grace_seconds if departure.manner is Manner.VANISHED else SETTLING_SECONDS
     timer = asyncio.get_running_loop().call_later(seconds, _time_is_up, departure)
-    countdowns.setdefault(departure.conversation_id, {})[departure] = timer
+    countdowns.setdefault(departure.customer_id, {})[departure] = timer
 
 
 def _end_countdown(departure: Departure) -> None:
-    pending = countdowns.get(departure.conversation_id, {})
+    pending = countdowns.get(departure.customer_id, {})
     if timer := pending.pop(departure, None):
         timer.cancel()
     if not pending:
-        countdowns.pop(departure.conversation_id, None)
+        countdowns.pop(departure.customer_id, None)
 
 
 def _time_is_up(departure: Departure) -> None:
@@ -89,16 +90,24 @@ def _time_is_up(departure: Departure) -> None:
 async def _stop_unread(departure: Departure) -> None:
     # The row first: a loading page clears its mark there only after it has joined the audience.
     at_risk = await run_db(_turns_at_risk, departure)
-    audience = [
+    audience: list[Watcher | Departure] = [
         watcher
         for watcher in hub.by_customer.get(departure.customer_id, ())
         # A closed tab's socket may outlast its goodbye.
         if not (departure.manner is Manner.TAB_CLOSED and watcher.page_id == departure.page_id)
     ]
-    if departure.page_id and any(watcher.page_id for watcher in audience):
+    if departure.manner is Manner.VANISHED:
+        # Whoever vanished later is still owed their own grace.
+        audience += [
+            one for one in countdowns.get(departure.customer_id, ()) if one.manner is Manner.VANISHED
+        ]
+    if departure.page_id and any(one.page_id for one in audience):
         return
-    for conversation_id in at_risk.keys() - {watcher.conversation_id for watcher in audience}:
-        await runner.stop(conversation_id, only=at_risk[conversation_id])
+    for conversation_id, turn_ids in at_risk.items():
+        followed = {one.turn_id for one in audience if one.conversation_id == conversation_id}
+        # A page follows every turn.
+        if None not in followed and (unread := [pk for pk in turn_ids if pk not in followed]):
+            await runner.stop(conversation_id, only=unread)
 
 
 def _turns_at_risk(departure: Departure) -> dict[UUID, list[int]]:
@@ -106,9 +115,11 @@ def _turns_at_risk(departure: Departure) -> dict[UUID, list[int]]:
     if departure.page_id:
         # The tab may have moved here from another conversation, whose reply went on for its sake.
         watched |= Q(conversation__customer_id=departure.customer_id, origin=Turn.Origin.PAGE)
-    turns = Turn.objects.unfinished().filter(watched, page_requested=False)
+    turns = Turn.objects.unfinished().filter(watched)
     if departure.turn_id:
         turns = turns.filter(pk=departure.turn_id)
+    if departure.page_id:
+        turns = turns.filter(page_requested=False)
     if departure.manner is Manner.VANISHED:
         turns = turns.filter(tab_hidden=False, created_at__lte=departure.at)
     if departure.manner is not Manner.VANISHED or departure.page_id:

@@ -100,11 +100,14 @@ def _create_turn(conversation: Conversation, origin: str) -> Turn:
 def try_again(customer: Customer, conversation_id: UUID, origin: str) -> Accepted:
     """Answer the last question anew, in a bubble of its own."""
     conversation = access.conversation(customer, conversation_id, lock=True)
-    reply = conversation.messages.last()
-    if reply is None or not reply.can_try_again:
+    last = conversation.messages.last()
+    # A stop leaves the messages of the queued turn without any reply.
+    unanswered = last and last.role == Message.Role.CUSTOMER and last.in_history
+    if not last or not (unanswered or last.can_try_again) or conversation.turns.unfinished().exists():
         raise Refusal(409, "nothing_to_retry", _("There is no reply to try again."))
-    reply.in_history = False
-    reply.save(update_fields=["in_history"])
+    if not unanswered:
+        last.in_history = False
+        last.save(update_fields=["in_history"])
     turn = _create_turn(conversation, origin)
     return Accepted(turn.pk, start(turn, conversation, customer))
 

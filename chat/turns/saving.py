@@ -81,9 +81,10 @@ def finish(
 
 
 def _unanswered(conversation_id: UUID, reply_id: int) -> list[int]:
-    """The customer's messages that the reply answered, including those of dropped or retried turns."""
+    """All that came since the last real answer. A reply that failed or was stopped cleared no question."""
     earlier = Message.objects.filter(conversation_id=conversation_id, in_history=True, pk__lt=reply_id)
-    last_answer = earlier.exclude(role=Message.Role.CUSTOMER).values_list("pk", flat=True).last()
+    answers = earlier.filter(state__in=[Message.State.COMPLETE, Message.State.TRUNCATED])
+    last_answer = answers.exclude(role=Message.Role.CUSTOMER).values_list("pk", flat=True).last()
     return list(earlier.filter(pk__gt=last_answer or 0).values_list("pk", flat=True))
 
 

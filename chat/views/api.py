@@ -80,8 +80,8 @@ async def _reply(
     request: HttpRequest, sign_in: SignIn, conversation_id: UUID, submit: Any, *details: str
 ) -> HttpResponseBase:
     if "respond-async" in request.headers.get("Prefer", "").lower():
-        await asyncio.shield(submit(sign_in, conversation_id, *details, Turn.Origin.BACKGROUND))
-        url = reverse("chat:api-events", args=[conversation_id])
+        accepted = await asyncio.shield(submit(sign_in, conversation_id, *details, Turn.Origin.BACKGROUND))
+        url = reverse("chat:api-events", args=[conversation_id], query={"turn": accepted.turn_id})
         return JsonResponse(
             {"events": url}, status=202, headers={"Location": url, "Preference-Applied": "respond-async"}
         )
@@ -109,8 +109,8 @@ async def _reply(
 
 @signed_in("GET")
 async def events(request: HttpRequest, sign_in: SignIn, conversation_id: UUID) -> HttpResponseBase:
-    last_event_id = request.headers.get("Last-Event-ID", "")
-    position = await run_db(find_position, sign_in.customer, conversation_id, last_event_id)
+    last_event_id, turn_id = request.headers.get("Last-Event-ID", ""), request.GET.get("turn", "")
+    position = await run_db(find_position, sign_in.customer, conversation_id, last_event_id, turn_id)
     if position is None:
         return HttpResponse(status=204)
 

@@ -205,3 +205,23 @@ def test_thinking_that_is_refused_is_stripped_and_the_call_repeated(api, claude)
     claude.script(Reply(Thinking("Hm"), ToolUse("list_orders", {})), unbound, Reply("Whole."))
     assert api.ask()["answer"] == "Whole."
     assert [len(blocks(call, "thinking")) for call in claude.calls] == [0, 1, 0]
+
+
+def test_a_question_whose_first_reply_failed_does_not_get_every_later_one_refused(api, claude):
+    claude.script(HttpError(400))
+    claude.always(lambda body: Reply(stop_reason="refusal") if "forbidden" in str(body) else Reply("Hi."))
+    api.ask("Something forbidden")
+    assert [api.ask()["state"] for _ in range(2)] == ["refused", "complete"]
+
+
+def test_a_call_that_never_ran_stays_out_of_history_even_if_it_reuses_an_id(api, claude):
+    claude.always(Reply(ToolUse("list_orders", {}, id="call_0")))
+    assert api.ask()["error"]["code"] == "tool_round_limit"
+    assert_goes_on(api, claude)
+
+
+def test_half_an_emoji_in_any_field_of_a_block_can_be_stored(api, claude):
+    block = {"type": "text", "text": "Cited.", "citations": [{"cited_text": "\ud83d"}]}
+    opening = {"type": "content_block_start", "index": 0, "content_block": block}
+    claude.script(Reply(Event("content_block_start", opening)))
+    assert api.ask()["answer"] == "Cited."

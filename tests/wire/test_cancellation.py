@@ -29,8 +29,9 @@ def short_grace(settings):
 
 
 @pytest.fixture(autouse=True)
-def _no_rescue_by_the_grace_period(settings):
+def _no_rescue_by_a_slower_mechanism(settings, monkeypatch):
     settings.CHAT_GRACE_SECONDS = 600
+    monkeypatch.setattr("chat.turns.housekeeping.SAVE_SECONDS", 600)
 
 
 def assert_cut_off(api, claude, kept="So far "):
@@ -227,3 +228,54 @@ def test_somebody_who_returns_in_time_gets_the_whole_reply(api, gate):
     until(lambda: presence.countdowns)
     api.page().wait_for("So far")
     assert_runs_to_the_end(api, gate, watchers=1)
+
+
+def test_each_tab_that_drops_gets_the_whole_grace_period(api, claude, gate, settings):
+    settings.CHAT_GRACE_SECONDS = 0.6
+    first, second = start_on_page(api), api.page()
+    second.wait_for("So far")
+    first.drop()
+    time.sleep(0.3)
+    left = time.monotonic()
+    second.drop()
+    assert_cut_off(api, claude)
+    assert claude.calls[0].ended_at - left >= 0.59
+
+
+def test_a_closed_request_and_a_closed_tab_are_acted_on_within_a_second(api, gate, server, monkeypatch):
+    monkeypatch.setattr(presence, "_time_is_up", lambda departure: None)
+    with api.stream() as events:
+        read_until(events, "So far")
+    api.page().report("unloaded")
+    (pending,) = presence.countdowns.values()
+    until(lambda: len(pending) == 2)
+    assert all(timer.when() - server.loop.time() < 0.5 for timer in pending.values())
+
+
+def test_a_follower_of_one_turn_does_not_keep_another_alive(api, claude, gate):
+    with api.stream("First") as first:
+        read_until(first, "So far")
+        with api.stream("Second"):
+            pass
+        until(lambda: Message.objects.get(text="Second").turn.state == "finished")
+        gate.open()
+        assert list(first)[-1].data["state"] == "complete"
+    assert len(claude.calls) == 1
+
+
+def test_a_page_request_does_not_keep_a_scripts_reply_alive(api, claude, gate):
+    with api.stream() as events:
+        read_until(events, "So far")
+        api.http.get("/")
+    assert_cut_off(api, claude)
+
+
+def test_a_message_whose_turn_was_dropped_can_be_tried_again(api, claude, gate):
+    api.send_async("First")
+    reached(gate)
+    api.send_async("Second")
+    assert api.http.post(api.path("retry/")).status_code == 409
+    api.stop()
+    until(lambda: not runner.runs)
+    claude.script(Reply("To the second."))
+    assert api.http.post(api.path("retry/")).json()["answer"] == "To the second."

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from chat.simulator import ErrorEvent, Gate, HttpError, Reply, Text, ToolUse
-from tests.support.clients import SSE, read_until, sse_fields, text_of
+from tests.support.clients import SSE, events_of, read_until, sse_fields, text_of
 from tests.support.waiting import reached, until
 
 
@@ -110,12 +110,21 @@ def test_a_json_array_that_is_no_whole_answer_ends_with_an_error(api, claude, re
 def test_respond_async_answers_at_once_and_is_followed_at_events(api, claude):
     gate = Gate()
     claude.script(Reply(gate, "Later."))
-    assert api.send_async().headers["Location"] == api.path("events/")
+    assert api.send_async().headers["Location"].startswith(api.path("events/"))
     with api.follow() as events:
         gate.open()
         seen = list(events)
     assert (text_of(seen), seen[-1].name) == ("Later.", "done")
     assert api.http.get(api.path("events/"), headers={"Last-Event-ID": seen[-1].id}).status_code == 204
+
+
+def test_respond_async_during_a_reply_points_to_its_own_answer(api, claude):
+    gate = Gate()
+    claude.script(Reply(gate, "To the first."), Reply("To the second."))
+    api.send_async()
+    with api.http.stream("GET", api.send_async().json()["events"]) as response:
+        gate.open()
+        assert text_of(events_of(response)) == "To the second."
 
 
 def test_no_get_starts_a_model_call(api, claude):

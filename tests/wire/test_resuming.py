@@ -93,7 +93,7 @@ def test_a_page_that_was_away_gets_only_what_it_lacks(api, claude):
     page = api.page(after=cursor)
     page.wait_for("New answer.")
     assert "New question" in page.seen
-    assert "Old" not in page.seen
+    assert "Old answer" not in page.seen
 
 
 def test_messages_sent_during_a_reply_are_stored_at_once_and_answered_together(api, claude):

@@ -1,7 +1,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from django.core.management import BaseCommand
+from django.core.management import BaseCommand, CommandError
 
 from chat.simulator import serve_forever
 
@@ -15,4 +15,9 @@ class Command(BaseCommand):
         parser.add_argument("--pace", type=float, default=0.04, help="Seconds between words.")
 
     def handle(self, *, port: int, pace: float, **options: Any) -> None:
-        serve_forever(port, pace)
+        try:
+            serve_forever(port, pace)
+        except OSError as error:
+            raise CommandError(
+                f"Cannot listen on port {port}: {error}. Choose another with --port."
+            ) from None
