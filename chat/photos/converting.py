@@ -57,8 +57,10 @@ def _damaged() -> Refusal:
 
 def _check_cost(image: Image.Image, data: bytes) -> None:
     """Only the header has been read so far."""
-    if image.width * image.height > limits.MAX_FILE_PIXELS or max(image.size) > limits.MAX_FILE_SIDE:
-        raise limits.too_large()
+    from_camera = image.format in ("JPEG", "MPO", "HEIF")
+    pixels = limits.MAX_FILE_PIXELS if from_camera else limits.MAX_SCREENSHOT_PIXELS
+    if image.width * image.height > pixels or max(image.size) > limits.MAX_FILE_SIDE:
+        raise limits.too_large(pixels)
     if image.format in ("JPEG", "MPO") and data.count(_SCAN_MARKER) > MAX_SCANS:
         raise _damaged()
 

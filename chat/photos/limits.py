@@ -8,6 +8,8 @@ MAX_FILE_BYTES = 30 * 1024 * 1024
 # The file, and the form around it.
 MAX_UPLOAD_BYTES = MAX_FILE_BYTES + 64 * 1024
 MAX_FILE_PIXELS = 65_000_000
+# For the formats that cameras do not write: decoding a WebP takes 16 bytes a pixel.
+MAX_SCREENSHOT_PIXELS = 25_000_000
 MAX_FILE_SIDE = 30_000
 
 MAX_SIDE = 2000
@@ -22,9 +24,9 @@ MAX_UNSENT = 20
 MAX_PER_REQUEST = 20
 
 
-def too_large() -> Refusal:
+def too_large(pixels: int = MAX_FILE_PIXELS) -> Refusal:
     message = _("This photo is too large. The limit is %(megabytes)s MB and %(megapixels)s megapixels.")
-    limits = {"megabytes": MAX_FILE_BYTES // 2**20, "megapixels": MAX_FILE_PIXELS // 10**6}
+    limits = {"megabytes": MAX_FILE_BYTES // 2**20, "megapixels": pixels // 10**6}
     return Refusal(413, "photo_too_large", message % limits)
 
 

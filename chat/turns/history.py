@@ -1,6 +1,6 @@
 """Chooses the earlier messages that the model is sent."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from django.db.models.functions import Length
@@ -8,6 +8,7 @@ from django.db.models.functions import Length
 from chat.claude.history import ApiMessage, closed_rounds
 from chat.conf import conf
 from chat.models import Conversation, Message
+from chat.photos import blocks as photos
 
 # Low for English, so that text in other scripts stays near the budget too.
 CHARACTERS_PER_TOKEN = 3
@@ -32,7 +33,7 @@ def load(conversation: Conversation) -> list[Exchange]:
     for asked, group in groupby(rows, key=lambda row: row[1] == Message.Role.CUSTOMER):
         part = list(group)
         messages = [message for row in part for message in (row[2] if asked else closed_rounds(row[2]))]
-        tokens = sum(row[3] for row in part) // CHARACTERS_PER_TOKEN
+        tokens = sum(row[3] for row in part) // CHARACTERS_PER_TOKEN + photos.budget_share(messages)
         if asked:
             exchanges.append(Exchange(part[0][0], messages, tokens))
         elif exchanges:
@@ -43,7 +44,15 @@ def load(conversation: Conversation) -> list[Exchange]:
     if sum(exchange.tokens for exchange in exchanges) > conf().context_tokens:
         # Down to half, so that the new prefix stays the same, and cached, for many turns.
         exchanges = trim(conversation, exchanges, conf().context_tokens // 2)
-    return exchanges
+    return _with_images(exchanges)
+
+
+def _with_images(exchanges: list[Exchange]) -> list[Exchange]:
+    images = photos.load_images(message for exchange in exchanges for message in exchange.messages)
+    return [
+        replace(exchange, messages=[photos.expand(message, images) for message in exchange.messages])
+        for exchange in exchanges
+    ]
 
 
 def trim(conversation: Conversation, exchanges: list[Exchange], tokens: int) -> list[Exchange]:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
@@ -11,6 +12,7 @@ from django.utils.translation import gettext as _
 from chat import access, sessions
 from chat.background import run_db, spawn
 from chat.conf import conf
+from chat.photos.store import parse_ids
 from chat.refusals import Refusal, bad_request, signed_out
 from chat.sessions import SignIn
 from chat.text import clean_text
@@ -20,7 +22,16 @@ from chat.turns.queue import Accepted
 MAX_CLIENT_ID_LENGTH = 100
 
 
-def check_message(text: object, client_id: object) -> tuple[str, str]:
+@dataclass(frozen=True)
+class Checked:
+    text: str
+    client_id: str
+    photo_ids: list[UUID]
+
+
+def check_message(fields: dict[str, Any]) -> Checked:
+    photo_ids = parse_ids(fields.get("photo_ids"))
+    text, client_id = fields.get("text", "" if photo_ids else None), fields.get("client_id")
     if not isinstance(text, str):
         raise bad_request('"text" must be a string.')
     client_id = "" if client_id is None else client_id
@@ -30,10 +41,12 @@ def check_message(text: object, client_id: object) -> tuple[str, str]:
         )
     text = clean_text(text).strip()
     if not text.strip("\u200b\u200c\u200d\u2060\ufeff \n\t"):
+        text = ""
+    if not text and not photo_ids:
         raise Refusal(400, "empty_message", _("Please write a message first."))
     if len(text) > conf().max_message_length:
         raise too_long()
-    return text, client_id
+    return Checked(text, client_id, photo_ids)
 
 
 def too_long() -> Refusal:
@@ -42,10 +55,17 @@ def too_long() -> Refusal:
 
 
 def send_message(
-    sign_in: SignIn, conversation_id: UUID, text: object, client_id: object, origin: str
+    sign_in: SignIn, conversation_id: UUID, message: Checked, origin: str
 ) -> asyncio.Task[Accepted]:
-    checked = check_message(text, client_id)
-    return _admit(sign_in, conversation_id, queue.add_message, *checked, origin)
+    return _admit(
+        sign_in,
+        conversation_id,
+        queue.add_message,
+        message.text,
+        message.client_id,
+        origin,
+        message.photo_ids,
+    )
 
 
 def try_again(sign_in: SignIn, conversation_id: UUID, origin: str) -> asyncio.Task[Accepted]:

@@ -1,6 +1,7 @@
 """Stores messages and decides which turn runs. Each function holds the conversation's row lock."""
 
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from textwrap import shorten
@@ -14,6 +15,7 @@ from django.utils.translation import gettext as _
 from chat import access
 from chat.access import Customer
 from chat.models import Conversation, Message, Turn
+from chat.photos import store as photos
 from chat.refusals import Refusal
 from chat.turns import history, prompt
 
@@ -47,7 +49,12 @@ def lease_end() -> datetime:
 
 @transaction.atomic
 def add_message(
-    customer: Customer, conversation_id: UUID, text: str, client_id: str, origin: str
+    customer: Customer,
+    conversation_id: UUID,
+    text: str,
+    client_id: str,
+    origin: str,
+    photo_ids: Sequence[UUID] = (),
 ) -> Accepted:
     conversation = access.conversation(customer, conversation_id, lock=True)
     if client_id:
@@ -58,15 +65,16 @@ def add_message(
         _join(turn, origin)
     else:
         turn = _create_turn(conversation, origin)
-    Message.objects.create(
+    message = Message.objects.create(
         conversation=conversation,
         turn=turn,
         role=Message.Role.CUSTOMER,
         text=text,
-        content=[prompt.customer_message(text)],
+        content=[prompt.customer_message(text, photo_ids)],
         client_id=client_id,
     )
-    conversation.title = conversation.title or first_words(text)
+    photos.attach(customer, message, photo_ids)
+    conversation.title = conversation.title or first_words(text or _("Photo"))
     conversation.updated_at = timezone.now()
     conversation.save(update_fields=["title", "updated_at"])
     return Accepted(

@@ -35,10 +35,8 @@ async def perform(sign_in: SignIn, conversation_id: UUID, data: str | bytes) -> 
         fields = parse_object(data)
         match fields.get("action", "send"):
             case "send":
-                text, client_id = fields.get("text"), fields.get("client_id")
-                await asyncio.shield(
-                    intake.send_message(sign_in, conversation_id, text, client_id, Turn.Origin.PAGE)
-                )
+                message = intake.check_message(fields)
+                await asyncio.shield(intake.send_message(sign_in, conversation_id, message, Turn.Origin.PAGE))
             case "retry":
                 await asyncio.shield(intake.try_again(sign_in, conversation_id, Turn.Origin.PAGE))
             case "stop":

@@ -19,7 +19,7 @@ from chat.turns.following import Follower, Position, find_position
 from chat.turns.hub import Watcher
 from chat.turns.presence import Departure, Manner
 from chat.turns.queue import Accepted
-from chat.views import reply_forms
+from chat.views import photos, reply_forms
 from chat.views.actions import parse_object
 from chat.views.guard import signed_in
 from chat.views.streams import hold_until_closed
@@ -60,15 +60,23 @@ async def conversation(request: HttpRequest, sign_in: SignIn, conversation_id: U
 
 def _transcript(customer: Customer, conversation_id: UUID) -> dict[str, Any]:
     found = access.conversation(customer, conversation_id)
-    messages = list(found.messages.values("id", "role", "text", "state"))
+    messages = [
+        {
+            "id": message.pk,
+            "role": message.role,
+            "text": message.text,
+            "state": message.state,
+            "photos": [photos.describe(photo) for photo in message.photos.all()],
+        }
+        for message in found.messages.defer("content").prefetch_related("photos")
+    ]
     return {"id": found.pk, "title": found.title, "status": found.status, "messages": messages}
 
 
 @signed_in("POST")
 async def messages(request: HttpRequest, sign_in: SignIn, conversation_id: UUID) -> HttpResponseBase:
-    fields = parse_object(request.body)
-    text, client_id = intake.check_message(fields.get("text"), fields.get("client_id"))
-    return await _reply(request, sign_in, conversation_id, intake.send_message, text, client_id)
+    message = intake.check_message(parse_object(request.body))
+    return await _reply(request, sign_in, conversation_id, intake.send_message, message)
 
 
 @signed_in("POST")
@@ -77,7 +85,7 @@ async def retry(request: HttpRequest, sign_in: SignIn, conversation_id: UUID) ->
 
 
 async def _reply(
-    request: HttpRequest, sign_in: SignIn, conversation_id: UUID, submit: Any, *details: str
+    request: HttpRequest, sign_in: SignIn, conversation_id: UUID, submit: Any, *details: object
 ) -> HttpResponseBase:
     if "respond-async" in request.headers.get("Prefer", "").lower():
         accepted = await asyncio.shield(submit(sign_in, conversation_id, *details, Turn.Origin.BACKGROUND))

@@ -1,27 +1,53 @@
 """daphne's HTTP side, with a limit on bodies and a clean end to a stream that fails."""
 
 import json
+from functools import cached_property
 from typing import Any
+from urllib.parse import unquote
 
 from daphne.http_protocol import HTTPFactory, WebRequest
+from django.urls import Resolver404, resolve
+
+from chat.photos.limits import MAX_UPLOAD_BYTES
 
 MAX_BODY_BYTES = 1024 * 1024
+# The routes that take more, by view name.
+UPLOAD_LIMITS = {"chat:api-photos": MAX_UPLOAD_BYTES}
+
+
+def body_limit(target: bytes) -> int:
+    try:
+        view_name = resolve(unquote(target.partition(b"?")[0])).view_name
+    except Resolver404:
+        return MAX_BODY_BYTES
+    return UPLOAD_LIMITS.get(view_name, MAX_BODY_BYTES)
 
 
 class Request(WebRequest):
     _received = 0
     _refused = False
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        # Twisted would parse each form on the event loop, for a result that nobody reads.
+        super().__init__(*args, parsePOSTFormSubmission=False, **kwargs)
+
+    @cached_property
+    def _limit(self) -> int:
+        # The request itself learns its path only after the body.
+        return body_limit(self.channel._path)
+
+    def _check_size(self, size: int) -> None:
+        if size > MAX_BODY_BYTES and size > self._limit:
+            self._refuse_body()
+
     def gotLength(self, length: int | None) -> None:
         super().gotLength(length)
-        if (length or 0) > MAX_BODY_BYTES:
-            self._refuse_body()
+        self._check_size(length or 0)
 
     def handleContentChunk(self, data: bytes) -> None:
         # A chunked body announces no length.
         self._received += len(data)
-        if self._received > MAX_BODY_BYTES:
-            self._refuse_body()
+        self._check_size(self._received)
         if not self._refused:
             super().handleContentChunk(data)
 
@@ -29,7 +55,7 @@ class Request(WebRequest):
         if self._refused:
             return
         self._refused = True
-        message = f"The request is larger than {MAX_BODY_BYTES:,} bytes."
+        message = f"The request is larger than {self._limit:,} bytes."
         body = json.dumps({"error": {"code": "too_large", "message": message}}).encode()
         self.channel.transport.write(
             b"HTTP/1.1 413 Content Too Large\r\nContent-Type: application/json\r\nConnection: close\r\n"

@@ -1,5 +1,7 @@
 // Photos waiting in the composer. Each is uploaded when it is chosen, and the message carries only ids.
 
+import { keep, recall } from "./storage.js";
+
 const [chat, tray, attach, chooser, template, refusal] = ["chat", "tray", "attach", "photo-files", "tray-tile", "refusal"].map(
   (id) => document.getElementById(id),
 );
@@ -18,10 +20,9 @@ const uploaded = () => [...entries].flatMap(({ photo }) => photo ?? []);
 function changed() {
   tray.hidden = !entries.size;
   // A new chat gets its own address with its first message.
-  sessionStorage.removeItem(storageKey);
+  keep(storageKey, null);
   storageKey = `photos:${location.pathname}`;
-  if (entries.size) sessionStorage.setItem(storageKey, JSON.stringify(uploaded()));
-  chat.dispatchEvent(new CustomEvent("chat:photos"));
+  keep(storageKey, entries.size && uploaded());
 }
 
 function addTile(name) {
@@ -85,7 +86,7 @@ async function upload(entry, file) {
   if (!entries.has(entry)) return;
   if (request.status === 201) return showUploaded(entry, request.response);
   // A proxy answers 413 with a page of its own.
-  const reason = request.status === 413 ? settings.tooLarge : (request.response?.error?.message ?? settings.failed);
+  const reason = request.response?.error?.message ?? (request.status === 413 ? settings.tooLarge : settings.failed);
   entry.error = complain(file, reason);
   removeTile(entry);
 }
@@ -162,4 +163,4 @@ for (const type of ["dragover", "dragleave", "drop"]) {
   });
 }
 
-restorePhotos(JSON.parse(sessionStorage.getItem(storageKey)));
+restorePhotos(recall(storageKey));

@@ -93,9 +93,13 @@ def test_half_a_file_is_refused(kind):
     assert refusal_of(data[: len(data) // 2]) in ("photo_damaged", "not_a_photo")
 
 
-@pytest.mark.parametrize("size", [(9000, 9000), (50_000, 50_000), (1, 60_000_000)])
+@pytest.mark.parametrize("size", [(5001, 5000), (50_000, 50_000), (1, 20_000_000)])
 def test_too_many_pixels_are_refused_from_the_header(size):
     assert refusal_of(png_claiming(*size)) == "photo_too_large"
+
+
+def test_a_jpeg_of_too_many_pixels_is_refused():
+    assert refusal_of(saved(Image.new("L", (9000, 7300)))) == "photo_too_large"
 
 
 def test_a_jpeg_of_endless_scans_is_refused():
