@@ -17,6 +17,7 @@ urlpatterns = [
     path(PAGE + "rename/", history.rename, name="rename"),
     path(PAGE + "remove/", history.remove, name="remove"),
     path(PAGE + "feedback/", feedback.rate, name="feedback"),
+    path("orders/", pages.orders, name="orders"),
     path("history/", history.conversations, name="history"),
     path("theme.css", branding.theme, name="theme"),
     path("logo", branding.logo, name="logo"),

@@ -11,7 +11,7 @@ from django.utils.safestring import SafeString
 from chat.access import Customer
 from chat.background import run_db
 from chat.events import Delta, Reset, Status, ToolFinished
-from chat.models import Message
+from chat.models import Controls, Message
 from chat.rendering.bubbles import Bubble, render_bubbles
 from chat.rendering.cards import render_cards
 from chat.rendering.live import LiveMarkdown
@@ -58,7 +58,12 @@ class Page:
         """Ends when the customer is signed out. A frame is empty if the watcher woke to nothing new."""
         watcher = self.watcher
         await run_db(presence.mark_turns, watcher.sign_in.customer, page_requested=False)
+        notice = hub.notice
+        yield self._surround({"shop-notice": escape((await run_db(Controls.current)).current_notice)})
         while not watcher.signed_out:
+            if notice != hub.notice:
+                notice = hub.notice
+                yield self._surround({"shop-notice": escape(notice)})
             if watcher.transcript_changed:
                 watcher.transcript_changed = False
                 # A frame of its own: htmx finds all of a frame's targets before it swaps any.

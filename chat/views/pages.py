@@ -13,17 +13,20 @@ from django.views.decorators.http import require_safe
 
 from chat import access
 from chat.access import Customer
+from chat.models import Controls
 from chat.models.conversations import MAX_TITLE_LENGTH
 from chat.models.feedback import MAX_COMMENT_LENGTH
 from chat.orders import lookup
 from chat.refusals import Refusal
-from chat.rendering.cards import cards_by_number
+from chat.rendering.cards import cards_by_number, render_cards
 from chat.rendering.surroundings import render_surroundings
 from chat.text import clean_text
 from chat.turns import intake, presence
 from chat.views import history
+from chat.views.frames import as_id
 
 RECENT_ORDERS = 4
+ORDERS_PER_PAGE = 10
 
 
 @require_safe
@@ -31,17 +34,18 @@ RECENT_ORDERS = 4
 @cache_control(no_store=True)
 def chat(request: HttpRequest, conversation_id: UUID | None = None) -> HttpResponse:
     customer = request.user
-    # A reload asks for this page before the old one says goodbye, which tells it from a closed tab.
-    presence.mark_turns(customer, page_requested=True)
     try:
         conversation = access.conversation(customer, conversation_id or access.new_conversation_id(customer))
     except Refusal:
         raise Http404 from None
+    # A reload asks for this page before the old one says goodbye, which tells it from a closed tab.
+    presence.mark_turns(customer, page_requested=True)
     context: dict[str, Any] = {
         "conversation": conversation,
         "page_id": secrets.token_hex(8),
         # Marks what the browser stores, so that the next customer to use it is shown none of it.
         "owner": salted_hmac("chat.owner", str(customer.pk), algorithm="sha256").hexdigest()[:16],
+        "shop_notice": Controls.current().current_notice,
         "too_long": intake.too_long().message,
         "limits": {"title": str(MAX_TITLE_LENGTH), "comment": str(MAX_COMMENT_LENGTH)},
         "surroundings": render_surroundings(customer, conversation.pk),
@@ -52,6 +56,21 @@ def chat(request: HttpRequest, conversation_id: UUID | None = None) -> HttpRespo
         context |= _welcome(customer, clean_text(request.GET.get("order", "")[:200]).strip())
     context["unlisted"] = conversation not in context["history"]
     return render(request, "chat/chat.html", context)
+
+
+@require_safe
+@login_required
+@cache_control(no_store=True)
+def orders(request: HttpRequest) -> HttpResponse:
+    """Needs no model, so it works when a limit, the off switch or an outage stops the assistant."""
+    presence.mark_turns(request.user, page_requested=True)
+    offset = as_id(request.GET.get("from", "")[:9])
+    found = lookup.search(request.user, limit=ORDERS_PER_PAGE + 1, offset=offset)
+    context = {
+        "cards": render_cards(request.user, [order.number for order in found[:ORDERS_PER_PAGE]]),
+        "older": str(offset + ORDERS_PER_PAGE) if len(found) > ORDERS_PER_PAGE else "",
+    }
+    return render(request, "chat/orders.html", context)
 
 
 def _welcome(customer: Customer, linked: str) -> dict[str, Any]:
