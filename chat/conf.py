@@ -1,8 +1,9 @@
 """The `CHAT_` settings, typed. Each may be given as its value or as the text of an environment variable."""
 
 import json
+from decimal import Decimal
 from functools import cache
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from django.conf import settings
 from django.core.signals import setting_changed
@@ -21,6 +22,23 @@ def _from_commas(value: Any) -> Any:
 JsonObject = Annotated[dict[str, Any], BeforeValidator(_from_json)]
 CommaList = Annotated[tuple[str, ...], BeforeValidator(_from_commas)]
 OptionalUrl = Annotated[str, Field(pattern=r"^(https?://[^/\s]+\S*)?$")]
+OptionalModel = Annotated[str, BeforeValidator(lambda name: "" if name in (None, "none") else name)]
+Dollars = Annotated[Decimal, Field(ge=0)]
+Effort = Literal["low", "medium", "high", "xhigh", "max"]
+
+
+class Price(BaseModel):
+    """US dollars per million tokens."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    input: Dollars
+    output: Dollars
+    cache_write: Dollars | None = None
+    cache_read: Dollars | None = None
+    # A prompt of more than so many tokens makes the whole call dearer by the factor.
+    long_prompt: PositiveInt | None = None
+    long_prompt_factor: Dollars = Decimal(1)
 
 
 class Conf(BaseModel):
@@ -39,9 +57,21 @@ class Conf(BaseModel):
 
     model: str = "claude-sonnet-5-5"
     max_tokens: PositiveInt = 4096
+    effort: Effort | None = None
+    instructions: str = ""
     request_options: JsonObject = {}
+    fallback_model: OptionalModel = ""
+    side_model: OptionalModel = "claude-haiku-5-5"
     max_tool_rounds: PositiveInt = 5
     context_tokens: PositiveInt = 60_000
+
+    prices: Annotated[dict[str, Price], BeforeValidator(_from_json)] = {}
+    web_search_price: Dollars = Decimal("0.01")
+    messages_per_minute: PositiveInt = 20
+    max_running_replies: PositiveInt = 3
+    customer_daily_budget: Dollars = Decimal(2)
+    shop_daily_budget: Dollars = Decimal(100)
+    staff_emails: CommaList = ()
 
     turn_seconds: PositiveFloat = 180
     stall_seconds: PositiveFloat = 45

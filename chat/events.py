@@ -92,6 +92,12 @@ def explain(code: str) -> str:
             return _("The assistant stopped after %(rounds)d tool rounds without reaching an answer.") % {
                 "rounds": conf().max_tool_rounds
             }
+        case "switched_off":
+            return _("The assistant is switched off for now. You can still see your orders.")
+        case "customer_budget":
+            return _("You have reached today's limit for the assistant. You can still see your orders.")
+        case "shop_budget":
+            return _("The assistant is not available for the rest of today. You can still see your orders.")
         case "interrupted":
             return _("This reply was interrupted by a restart on our side.")
         case "signed_out":

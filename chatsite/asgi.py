@@ -2,8 +2,11 @@ import os
 
 from django.core.asgi import get_asgi_application
 
+from chatsite import telemetry
+
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "chatsite.settings")
 django_application = get_asgi_application()
+telemetry.configure()
 
 from chat.routing import with_chat  # noqa: E402
 

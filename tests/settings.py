@@ -25,6 +25,9 @@ os.environ.update(CHAT_ENV_FILE=os.devnull, CHAT_DATA_DIR=_data_dir)
 from chatsite.settings import *  # noqa: E402, F403
 from chatsite.settings import DATABASES  # noqa: E402
 
+# Tests send faster than people. Those of the limit set their own.
+CHAT_MESSAGES_PER_MINUTE = 100_000
+
 # A file, because the server's threads and subprocesses share it with the test.
 DATABASES["default"]["TEST"] = {"NAME": f"{_data_dir}/test.sqlite3"}
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -30,7 +30,16 @@ class ConversationAdmin(ReadOnly, admin.ModelAdmin):
 
 @admin.register(ModelCall)
 class ModelCallAdmin(ReadOnly, admin.ModelAdmin):
-    list_display = ["started_at", "model", "request_id", "stop_reason", "first_token_ms", "duration_ms"]
+    list_display = [
+        "started_at",
+        "model",
+        "request_id",
+        "stop_reason",
+        "first_token_ms",
+        "duration_ms",
+        "cost",
+        "estimated",
+    ]
 
 
 @admin.register(ToolCall)

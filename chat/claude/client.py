@@ -29,6 +29,8 @@ def client() -> anthropic.AsyncAnthropic:
         base_url=base_url(),
         # Retries are ours: the SDK's would ignore the turn's deadline and never show in the log.
         max_retries=0,
+        # Our own spans cover each call, and no variable can make them carry text.
+        open_telemetry=False,
         http_client=anthropic.DefaultAioHttpClient(limits=httpx2.Limits(max_connections=10_000)),
     )
 

@@ -5,6 +5,8 @@ from typing import Any
 
 import anthropic
 
+from chat.claude.options import options
+
 _STATUS_OF_TYPE = {"rate_limit_error": 429, "api_error": 500, "timeout_error": 504, "overloaded_error": 529}
 _CODE_OF_STATUS = {408: "timeout", 429: "rate_limited", 504: "timeout", 529: "overloaded"}
 
@@ -16,8 +18,9 @@ class ClaudeError(Exception):
         self, code: str, cause: str, *, retryable: bool = True, status: int = 0, retry_after: float = 0
     ) -> None:
         # A proxy's error page may quote the request's headers.
-        if key := os.environ.get("ANTHROPIC_API_KEY", "").strip():
-            cause = cause.replace(key, "[key]")
+        tokens = [server.authorization_token for server in options().mcp_servers]
+        for secret in filter(None, [os.environ.get("ANTHROPIC_API_KEY", "").strip(), *tokens]):
+            cause = cause.replace(secret, "[key]")
         super().__init__(cause[:1000])
         self.code = code
         self.retryable = retryable
@@ -29,6 +32,10 @@ class ClaudeError(Exception):
         return self.status == 400 and (
             "bound to a different conversation" in str(self) or "thinking" in str(self)
         )
+
+    @property
+    def rejects_container(self) -> bool:
+        return self.status in (400, 404) and "container" in str(self).lower()
 
     @property
     def rejects_length(self) -> bool:

@@ -10,6 +10,8 @@ from chat.text import StreamCleaner, clean_json, clean_text, join_surrogates
 
 Block = dict[str, Any]
 
+# Far above any real count, and within what the database holds.
+MAX_COUNT = 10**8
 _GROWING_FIELD = {
     "text_delta": "text",
     "input_json_delta": "partial_json",
@@ -24,6 +26,8 @@ class Response:
         self.stop_reason = ""
         self.container = ""
         self.usage = dict.fromkeys(USAGE_FIELDS, 0)
+        self.usage_is_final = False
+        self.searches = 0
         self.complete = False
         # Kept rather than raised, so that the text which came before it is not lost.
         self.failure: ClaudeError | None = None
@@ -45,7 +49,7 @@ class Response:
             for line in lines:
                 if line.startswith(b"data:") and not (self.complete or self.failure):
                     text.append(self._apply(json.loads(line[5:].decode())))
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError) as error:
             self.failure = ClaudeError("upstream", f"malformed stream: {error!r}")
         return self._cleaner.feed("".join(text))
 
@@ -57,10 +61,12 @@ class Response:
                 return self._open(event["index"], event["content_block"])
             case "message_start":
                 self._count(event["message"].get("usage"))
+                self._note_container(event["message"])
             case "message_delta":
                 self._count(event.get("usage"))
+                self.usage_is_final = bool(event.get("usage"))
                 self.stop_reason = clean_text(event["delta"].get("stop_reason") or "")
-                self.container = clean_text((event["delta"].get("container") or {}).get("id", ""))
+                self._note_container(event["delta"])
             case "message_stop":
                 self.complete = True
             case "error":
@@ -98,7 +104,18 @@ class Response:
         # Counts are cumulative within a response.
         for name in USAGE_FIELDS:
             if usage and usage.get(name) is not None:
-                self.usage[name] = max(0, int(usage[name]))
+                self.usage[name] = min(max(0, int(usage[name])), MAX_COUNT)
+        if searches := ((usage or {}).get("server_tool_use") or {}).get("web_search_requests"):
+            self.searches = min(int(searches), 1000)
+
+    def _note_container(self, part: dict[str, Any]) -> None:
+        self.container = clean_text((part.get("container") or {}).get("id", self.container))[:200]
+
+    def characters(self) -> int:
+        """How much the model has written, thinking and tool arguments included."""
+        return sum(
+            sum(map(len, pieces)) for (_, field), pieces in self._pieces.items() if field != "signature"
+        )
 
     def blocks(self) -> list[Block]:
         """The content so far, as the server sent it apart from cleaning."""

@@ -15,7 +15,6 @@ from chat.conf import conf
 FRAME_SECONDS = 0.08
 # The SDK hands over at most this much at once, so a full read means that more is waiting.
 _FULL_READ = 16 * 1024
-_MCP_BETA = "mcp-client-2026-11-21"
 
 
 async def stream_call(request: dict[str, Any], response: Response, show: Callable[[str], bool]) -> None:
@@ -24,6 +23,7 @@ async def stream_call(request: dict[str, Any], response: Response, show: Callabl
     Returns only after `message_stop`. Cancelling it closes the connection, which ends the billing.
     """
     fields = dict(request)
+    betas = fields.pop("betas", None)
     try:
         async with client().messages.with_streaming_response.create(
             model=fields.pop("model"),
@@ -33,7 +33,7 @@ async def stream_call(request: dict[str, Any], response: Response, show: Callabl
             # As they are: the SDK's typed path would walk the whole history and refuse newer fields.
             extra_body=fields,
             timeout=anthropic.Timeout(conf().stall_seconds, connect=10),
-            extra_headers={"anthropic-beta": _MCP_BETA} if "mcp_servers" in fields else None,
+            extra_headers={"anthropic-beta": ",".join(betas)} if betas else None,
         ) as raw:
             response.request_id = raw.headers.get("request-id", "")[:100]
             await _read(raw.iter_bytes(), response, show)

@@ -1,12 +1,17 @@
 from chat.models.calls import ModelCall, ToolCall
-from chat.models.conversations import Conversation, Message, Turn
+from chat.models.conversations import Conversation, Message, Topic, Turn
 from chat.models.feedback import Feedback
+from chat.models.limits import Controls, LedgerDay
+from chat.models.mail import Mail
 from chat.models.orders import Order, OrderImport, OrderItem, OrderStatus, Shipment, order_key
 from chat.models.photos import Photo
 
 __all__ = [
+    "Controls",
     "Conversation",
     "Feedback",
+    "LedgerDay",
+    "Mail",
     "Message",
     "ModelCall",
     "Order",
@@ -16,6 +21,7 @@ __all__ = [
     "Photo",
     "Shipment",
     "ToolCall",
+    "Topic",
     "Turn",
     "order_key",
 ]

@@ -11,7 +11,16 @@ from chat.models.fields import OrderedJSONField
 class ModelCall(models.Model):
     """One request to the Messages API; a retry is a call of its own."""
 
-    turn = models.ForeignKey(Turn, models.CASCADE, related_name="model_calls", db_index=False)
+    class Purpose(models.TextChoices):
+        REPLY = "reply"
+        TITLE = "title"
+        SUMMARY = "summary"
+        CHECK = "check"
+
+    purpose = models.CharField(max_length=20, choices=Purpose, default=Purpose.REPLY)
+    # The cost stays on record when a conversation is erased.
+    conversation = models.ForeignKey(Conversation, models.SET_NULL, null=True, related_name="model_calls")
+    turn = models.ForeignKey(Turn, models.SET_NULL, null=True, related_name="model_calls", db_index=False)
     number = models.PositiveSmallIntegerField(help_text="Counts the turn's calls, retries included.")
     round = models.PositiveSmallIntegerField()
     model = models.CharField(max_length=100)
@@ -26,6 +35,8 @@ class ModelCall(models.Model):
     output_tokens = models.PositiveIntegerField(default=0)
     cache_creation_input_tokens = models.PositiveIntegerField("cache write tokens", default=0)
     cache_read_input_tokens = models.PositiveIntegerField("cache read tokens", default=0)
+    cost = models.DecimalField("cost (US$)", max_digits=14, decimal_places=8, default=0)
+    estimated = models.BooleanField(default=False, help_text="The call ended before it reported its usage.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["turn", "number"], name="chat_model_call_number")]
@@ -51,6 +62,9 @@ class ToolCall(models.Model):
     customer = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="chat_tool_calls")
     round = models.PositiveSmallIntegerField()
     name = models.CharField(max_length=100)
+    ran_by = models.CharField(
+        max_length=100, blank=True, help_text="Blank for our own tools. Ownership checks reach no others."
+    )
     input = OrderedJSONField(default=dict, editable=False)
     result = models.TextField(blank=True, help_text="Exactly what the model was given.")
     outcome = models.CharField(max_length=12, choices=Outcome, default=Outcome.RUNNING)

@@ -9,6 +9,18 @@ from chat.models.fields import OrderedJSONField
 MAX_TITLE_LENGTH = 120
 
 
+class Topic(models.TextChoices):
+    ORDER_STATUS = "order_status"
+    DELIVERY_PROBLEM = "delivery_problem"
+    DAMAGED_OR_WRONG = "damaged_or_wrong"
+    RETURN_OR_REFUND = "return_or_refund"
+    CHANGE_OR_CANCEL = "change_or_cancel"
+    PAYMENT = "payment"
+    PRODUCT = "product"
+    ACCOUNT = "account"
+    OTHER = "other"
+
+
 class Conversation(models.Model):
     class Status(models.TextChoices):
         ASSISTANT = "assistant"
@@ -30,6 +42,9 @@ class Conversation(models.Model):
     updated_at = models.DateTimeField(default=timezone.now, editable=False, db_index=True)
     # The model is sent messages from this id on. Stored, so that a trimmed prefix stays cacheable.
     history_start = models.BigIntegerField(default=0, editable=False)
+    topic = models.CharField(max_length=20, choices=Topic, blank=True)
+    # Where the API keeps this conversation's files for code execution.
+    container_id = models.CharField(max_length=200, blank=True, editable=False)
 
     class Meta:
         indexes = [models.Index(fields=["customer", "-updated_at"], name="chat_conversation_recent")]

@@ -10,6 +10,7 @@ from typing import Any
 from django.db import transaction
 from pydantic import ValidationError
 
+from chat import telemetry
 from chat.background import run_db, run_slow
 from chat.conf import conf
 from chat.events import Status
@@ -44,7 +45,12 @@ async def execute(
             Outcome.INVALID, f"At most {MAX_CALLS_PER_ROUND} tool calls are run at once."
         )
     else:
-        result = await _run(context, name, arguments, announce)
+        # A name that the model made up is its text, which no span may carry.
+        known = name if name in registry.tools() else "unknown"
+        with telemetry.span("execute_tool", known, {"gen_ai.tool.name": known}) as span:
+            result = await _run(context, name, arguments, announce)
+            if not result.ok:
+                telemetry.mark_failed(span, str(result.outcome))
     await run_db(_log_end, log_id, result, time.monotonic() - started)
     return result
 

@@ -1,7 +1,6 @@
 """Gets one round from the model, retrying unseen while that is possible."""
 
 import asyncio
-import logging
 import random
 import time
 
@@ -10,8 +9,8 @@ from django.utils.translation import gettext as _
 from chat.background import run_db
 from chat.claude.errors import ClaudeError
 from chat.claude.history import closed_rounds, open_rounds
+from chat.claude.options import options
 from chat.claude.request import build_request
-from chat.claude.stream import stream_call
 from chat.conf import conf
 from chat.events import Status
 from chat.tools import registry
@@ -19,9 +18,8 @@ from chat.turns import saving
 from chat.turns.prompt import GO_ON, system_prompt
 from chat.turns.reply import Call, Reply
 
-logger = logging.getLogger(__name__)
-
 MAX_ATTEMPTS = 4
+ATTEMPTS_BEFORE_FALLBACK = 2
 FIRST_WAIT = 0.5
 LONGEST_WAIT = 30.0
 # A shorter wait passes for ordinary thinking.
@@ -33,6 +31,7 @@ class Caller:
         self._reply = reply
         self._job = reply.job
         self._deadline = time.monotonic() + conf().turn_seconds
+        self._model = options().model
         self._with_thinking = True
         self._rounds_closed = 0
 
@@ -52,7 +51,9 @@ class Caller:
                 if call.shown:
                     raise
                 self._reply.discard_call(call.text_before)
-                if attempt == MAX_ATTEMPTS or not (
+                if self._fall_back(error, attempt):
+                    attempt = 0
+                elif attempt == MAX_ATTEMPTS or not (
                     await self._mend(error) or await self._wait(error, attempt)
                 ):
                     raise
@@ -62,28 +63,40 @@ class Caller:
         if self._rounds_closed:
             messages += [*closed_rounds(self._reply.rounds[: self._rounds_closed]), GO_ON]
         messages += open_rounds(self._reply.rounds[self._rounds_closed :], with_thinking=self._with_thinking)
-        request = build_request(system_prompt(), registry.definitions(), messages, last_round=last)
-        call = self._reply.begin_call(number, request["model"])
+        request = build_request(
+            system_prompt(),
+            registry.definitions(),
+            messages,
+            model=self._model,
+            customer_id=self._job.customer.pk,
+            container_id=self._reply.container_id,
+            first_round=number == 1,
+            last_round=last,
+        )
+        call = self._reply.begin_call(number, self._model)
         try:
-            await stream_call(request, call.response, self._reply.show)
-        except ClaudeError as error:
-            call.error = str(error)
-            logger.warning(
-                "Model call failed: conversation=%s turn=%s request=%s cause=%s",
-                *(self._job.conversation.pk, self._job.turn.pk, call.response.request_id or "-", error),
-            )
-            raise
-        except asyncio.CancelledError:
-            call.error = "closed by us before it finished"
-            raise
+            await call.make(request, self._reply.show)
         finally:
-            call.ended = time.monotonic()
+            self._reply.container_id = call.response.container or self._reply.container_id
         return call
+
+    def _fall_back(self, error: ClaudeError, attempt: int) -> bool:
+        """The fallback model keeps the rest of the turn; the next turn tries the main one again."""
+        fallback = conf().fallback_model
+        stays_overloaded = attempt >= ATTEMPTS_BEFORE_FALLBACK or error.retry_after > NOTICEABLE_WAIT
+        if error.code != "overloaded" or not stays_overloaded or fallback in ("", self._model):
+            return False
+        self._model = fallback
+        return True
 
     async def _mend(self, error: ClaudeError) -> bool:
         """Change the request if it was refused for something that we can leave out."""
         if error.rejects_thinking and self._with_thinking and self._reply.rounds:
             self._with_thinking = False
+            return True
+        if error.rejects_container and self._reply.container_id:
+            # It has expired.
+            self._reply.container_id = ""
             return True
         if error.rejects_length and len(self._job.history) > 1:
             tokens = sum(exchange.tokens for exchange in self._job.history) // 2

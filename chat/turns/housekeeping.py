@@ -1,13 +1,13 @@
-"""The process's periodic work: saving, leases, recovery and sign-in checks."""
+"""The process's periodic work: saving, leases, recovery, mail and sign-in checks."""
 
 import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
 
-from chat import sessions
-from chat.background import run_db, spawn
-from chat.models import Turn
+from chat import limits, mail, sessions
+from chat.background import run_db, run_slow, spawn
+from chat.models import Controls, Turn
 from chat.turns import hub, presence, runner, saving
 from chat.turns.presence import Departure, Manner
 from chat.turns.reply import INTERRUPTED, STOPPED
@@ -28,6 +28,8 @@ def start() -> None:
         _chores[:] = [
             spawn(_repeat(save_running, SAVE_SECONDS)),
             spawn(_repeat(recover_neglected, SAVE_SECONDS)),
+            spawn(_repeat(follow_controls, SAVE_SECONDS)),
+            spawn(_repeat(send_mail, SAVE_SECONDS)),
             spawn(_repeat(end_signed_out, SIGN_IN_CHECK_SECONDS)),
         ]
 
@@ -78,6 +80,19 @@ async def _tend_feeds() -> None:
             else:
                 del hub.feeds[turn_id]
     await runner.settle(awaited)
+
+
+async def follow_controls() -> None:
+    controls = await run_db(Controls.current)
+    if hub.notice != controls.current_notice:
+        hub.notice = controls.current_notice
+        for conversation_id in hub.by_conversation:
+            hub.wake(conversation_id)
+    await run_db(limits.warn_near_budget, controls)
+
+
+async def send_mail() -> None:
+    await run_slow(mail.send_due)
 
 
 async def end_signed_out() -> None:

@@ -30,6 +30,8 @@ class Watcher:
         self._woken.clear()
 
 
+# The shop's notice, as last read.
+notice = ""
 feeds: dict[int, Feed] = {}
 by_conversation: dict[UUID, set[Watcher]] = {}
 by_customer: dict[object, set[Watcher]] = {}

@@ -8,6 +8,7 @@ from uuid import UUID
 
 from django.utils import translation
 from django.utils.translation import gettext as _
+from opentelemetry import context
 
 from chat import access, sessions
 from chat.background import run_db, spawn
@@ -88,7 +89,7 @@ def _admit(
         raise Refusal(
             503, "restarting", _("We are restarting. Please send it again in a moment."), retry_after=5
         )
-    language = translation.get_language()
+    language, trace_context = translation.get_language(), context.get_current()
 
     def checked_store() -> Accepted:
         # A socket was signed in when it opened, which may be long ago.
@@ -98,6 +99,7 @@ def _admit(
             return store(sign_in.customer, conversation_id, *details)
 
     async def admit() -> Accepted:
+        context.attach(trace_context)
         accepted = await run_db(checked_store)
         if accepted.job:
             runner.Run(accepted.job)

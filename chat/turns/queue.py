@@ -12,9 +12,9 @@ from django.utils import timezone
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
-from chat import access
+from chat import access, limits
 from chat.access import Customer
-from chat.models import Conversation, Message, Turn
+from chat.models import Controls, Conversation, Message, Turn
 from chat.photos import store as photos
 from chat.refusals import Refusal
 from chat.turns import history, prompt
@@ -34,6 +34,8 @@ class Job:
     customer: Customer
     reply_id: int
     history: list[history.Exchange]
+    # Why it must fail at once: a limit was reached while it was queued.
+    obstacle: str = ""
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,8 @@ def add_message(
     if client_id:
         for turn_id in conversation.messages.filter(client_id=client_id).values_list("turn_id", flat=True):
             return Accepted(turn_id, repeated=True)
+    controls = Controls.current()
+    _check_limits(conversation, controls)
     unfinished = {turn.state: turn for turn in conversation.turns.unfinished()}
     if turn := unfinished.get(Turn.State.QUEUED):
         _join(turn, origin)
@@ -70,7 +74,7 @@ def add_message(
         turn=turn,
         role=Message.Role.CUSTOMER,
         text=text,
-        content=[prompt.customer_message(text, photo_ids)],
+        content=[prompt.customer_message(text, photo_ids, controls.current_notice)],
         client_id=client_id,
     )
     photos.attach(customer, message, photo_ids)
@@ -80,6 +84,13 @@ def add_message(
     return Accepted(
         turn.pk, None if Turn.State.RUNNING in unfinished else start(turn, conversation, customer)
     )
+
+
+def _check_limits(conversation: Conversation, controls: Controls) -> None:
+    limits.count_message(conversation.customer_id)
+    if obstacle := limits.obstacle(conversation.customer_id, controls):
+        raise limits.refusal_for(obstacle)
+    limits.check_running_replies(conversation.customer_id, conversation.pk)
 
 
 def first_words(text: str) -> str:
@@ -113,6 +124,7 @@ def try_again(customer: Customer, conversation_id: UUID, origin: str) -> Accepte
     unanswered = last and last.role == Message.Role.CUSTOMER and last.in_history
     if not last or not (unanswered or last.can_try_again) or conversation.turns.unfinished().exists():
         raise Refusal(409, "nothing_to_retry", _("There is no reply to try again."))
+    _check_limits(conversation, Controls.current())
     if not unanswered:
         last.in_history = False
         last.save(update_fields=["in_history"])
@@ -140,7 +152,9 @@ def start_next(conversation: Conversation) -> Job | None:
     unfinished = list(conversation.turns.unfinished())
     if [turn.state for turn in unfinished] != [Turn.State.QUEUED]:
         return None
-    return start(unfinished[0], conversation, conversation.customer)
+    job = start(unfinished[0], conversation, conversation.customer)
+    job.obstacle = limits.obstacle(conversation.customer_id)
+    return job
 
 
 @dataclass(frozen=True)

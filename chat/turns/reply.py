@@ -1,19 +1,20 @@
 """A reply while it is being written: what watchers have seen, and what is to be stored."""
 
-import time
-from dataclasses import dataclass, field
-from datetime import datetime
+from dataclasses import dataclass
 from typing import Any
 
-from django.utils import timezone
-
+from chat import accounting
+from chat.accounting import Charge
 from chat.claude.history import ApiMessage
-from chat.claude.response import Response
 from chat.events import USAGE_FIELDS, Delta, Done, Error, Reset
 from chat.models import Message, ModelCall
 from chat.turns.feed import Feed
 from chat.turns.prompt import prompt_version
 from chat.turns.queue import Job
+from chat.turns.server_tools import Rounds
+
+# About the size of the system prompt and the tools, for a call that ends before it reports its usage.
+PROMPT_TOKENS = 1500
 
 
 @dataclass(frozen=True)
@@ -35,15 +36,8 @@ INTERRUPTED = failed("interrupted")
 
 
 @dataclass
-class Call:
-    round: int
-    model: str
-    text_before: str
-    response: Response = field(default_factory=Response)
-    started_at: datetime = field(default_factory=timezone.now)
-    started: float = field(default_factory=time.monotonic)
-    ended: float | None = None
-    error: str = ""
+class Call(accounting.Call):
+    text_before: str = ""
     shown: bool = False
     # Blank text waits for real text, so that a call which fails after a mere space can be retried unseen.
     blank: str = ""
@@ -55,10 +49,14 @@ class Snapshot:
 
     turn_id: int
     reply_id: int
+    customer_id: object
     text: str
     content: list[ApiMessage]
     order_numbers: list[str]
     calls: list[ModelCall]
+    container_id: str
+    # Blocks of calls that are no part of the reply, although the API may have run tools for them.
+    discarded: Rounds
 
 
 class Reply:
@@ -68,10 +66,19 @@ class Reply:
         self.rounds: list[ApiMessage] = []
         self.order_numbers: list[str] = []
         self.calls: list[Call] = []
+        self.container_id = job.conversation.container_id
         self._open_call: Call | None = None
+        self._discarded: Rounds = []
 
     def begin_call(self, round_number: int, model: str) -> Call:
-        self._open_call = Call(round_number, model, self.feed.text)
+        job = self.job
+        charge = Charge(
+            ModelCall.Purpose.REPLY, job.customer.pk, job.conversation.pk, job.turn.pk, prompt_version()
+        )
+        tokens = PROMPT_TOKENS + sum(exchange.tokens for exchange in job.history)
+        self._open_call = Call(
+            charge, model, tokens, len(self.calls) + 1, round_number, text_before=self.feed.text
+        )
         self.calls.append(self._open_call)
         return self._open_call
 
@@ -94,6 +101,7 @@ class Reply:
         return self.rounds[-1]["content"]  # type: ignore[no-any-return]
 
     def discard_call(self, text_to_keep: str) -> None:
+        self._discarded.append((self.calls[-1].round, self.calls[-1].response.blocks()))
         self._open_call = None
         if self.feed.text != text_to_keep:
             self.feed.append(Reset(text_to_keep))
@@ -105,32 +113,18 @@ class Reply:
         return rounds
 
     def usage(self) -> dict[str, int]:
-        return {name: sum(call.response.usage[name] for call in self.calls) for name in USAGE_FIELDS}
+        usages = [call.usage() for call in self.calls]
+        return {name: sum(usage[name] for usage in usages) for name in USAGE_FIELDS}
 
     def snapshot(self) -> Snapshot:
-        calls = [self._row(number, call) for number, call in enumerate(self.calls, 1)]
         return Snapshot(
-            self.job.turn.pk,
-            self.job.reply_id,
-            self.feed.text,
-            self._content(),
-            list(self.order_numbers),
-            calls,
-        )
-
-    def _row(self, number: int, call: Call) -> ModelCall:
-        first_token_at = call.response.first_token_at
-        return ModelCall(
             turn_id=self.job.turn.pk,
-            number=number,
-            round=call.round,
-            model=call.model,
-            prompt_version=prompt_version(),
-            request_id=call.response.request_id,
-            started_at=call.started_at,
-            first_token_ms=None if first_token_at is None else round((first_token_at - call.started) * 1000),
-            duration_ms=round(((call.ended or time.monotonic()) - call.started) * 1000),
-            stop_reason=call.response.stop_reason[:50],
-            error=call.error,
-            **call.response.usage,
+            reply_id=self.job.reply_id,
+            customer_id=self.job.customer.pk,
+            text=self.feed.text,
+            content=self._content(),
+            order_numbers=list(self.order_numbers),
+            calls=[call.row() for call in self.calls],
+            container_id=self.container_id,
+            discarded=list(self._discarded),
         )

@@ -2,15 +2,20 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Collection
 from uuid import UUID
 
 from django.db import InterfaceError, OperationalError
 from django.utils import translation
+from opentelemetry import context
 
+from chat import telemetry
 from chat.background import run_db, spawn
+from chat.claude.options import options
 from chat.conf import conf
-from chat.turns import hub, queue, saving
+from chat.models import Message
+from chat.turns import hub, queue, saving, titles
 from chat.turns.loop import answer
 from chat.turns.queue import Job
 from chat.turns.reply import INTERRUPTED, STOPPED, Ending, Reply, failed
@@ -27,7 +32,8 @@ class Run:
     def __init__(self, job: Job) -> None:
         self.reply = Reply(job, hub.feed(job.turn.pk, job.conversation.pk))
         self._job = job
-        self._interruption: Ending | None = None
+        self._trace_context = context.get_current()
+        self._interruption = failed(job.obstacle, retryable=False) if job.obstacle else None
         self._deadline: asyncio.Timeout | None = None
         runs[job.turn.pk] = self
         self.task = spawn(self._live())
@@ -41,7 +47,7 @@ class Run:
     async def _live(self) -> None:
         translation.activate(self._job.turn.language)
         try:
-            ending = await self._work()
+            ending = await self._traced_work()
             finished = await self._save(ending)
         finally:
             del runs[self._job.turn.pk]
@@ -50,6 +56,27 @@ class Run:
         if finished.next_job:
             Run(finished.next_job)
         hub.announce_change(self._job.conversation.pk)
+        if ending.state == Message.State.COMPLETE and not self._job.conversation.topic and not draining:
+            spawn(titles.label(self._job))
+
+    async def _traced_work(self) -> Ending:
+        attributes = {
+            **telemetry.model_attributes(options().model),
+            "gen_ai.conversation.id": str(self._job.conversation.pk),
+            "orderline.turn.id": self._job.turn.pk,
+        }
+        context.attach(self._trace_context)
+        started = time.monotonic()
+        with telemetry.span("invoke_agent", "orderline", attributes) as span:
+            ending = await self._work()
+            first_token_at = next(
+                filter(None, (call.response.first_token_at for call in self.reply.calls)), None
+            )
+            telemetry.describe_work(span, self.reply.usage(), first_token_at and first_token_at - started)
+            span.set_attribute("orderline.reply.state", ending.state)
+            if ending.code:
+                telemetry.mark_failed(span, ending.code)
+        return ending
 
     async def _work(self) -> Ending:
         ids = self._job.conversation.pk, self._job.turn.pk

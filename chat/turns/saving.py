@@ -9,15 +9,14 @@ from django.db import connection, transaction
 from django.db.models import Sum
 from django.utils import timezone
 
+from chat import accounting
 from chat.events import USAGE_FIELDS, Done, Error, Event, ToolFinished
 from chat.models import Message, ModelCall, ToolCall, Turn
-from chat.turns import history, queue
+from chat.turns import history, queue, server_tools
 from chat.turns.queue import PROCESS, Job
 from chat.turns.reply import INTERRUPTED, STOPPED, Ending, Snapshot
 
 logger = logging.getLogger(__name__)
-
-_CHANGING_CALL_FIELDS = ["request_id", "first_token_ms", "duration_ms", "stop_reason", "error", *USAGE_FIELDS]
 
 
 def _write(snapshots: list[Snapshot]) -> None:
@@ -28,12 +27,7 @@ def _write(snapshots: list[Snapshot]) -> None:
             f"UPDATE {Message._meta.db_table} SET text = %s, content = %s, order_numbers = %s WHERE id = %s",
             [(one.text, as_json(one.content), as_json(one.order_numbers), one.reply_id) for one in snapshots],
         )
-    ModelCall.objects.bulk_create(
-        [call for snapshot in snapshots for call in snapshot.calls],
-        update_conflicts=True,
-        unique_fields=["turn", "number"],
-        update_fields=_CHANGING_CALL_FIELDS,
-    )
+    accounting.book([(snapshot.customer_id, call) for snapshot in snapshots for call in snapshot.calls])
 
 
 @transaction.atomic
@@ -73,6 +67,12 @@ def finish(
         return Finished(saved=False)
     _write([snapshot])
     _close(snapshot.turn_id, ending)
+    server_tools.log_calls(
+        conversation, snapshot.turn_id, server_tools.rounds_of(snapshot.content) + snapshot.discarded
+    )
+    if snapshot.container_id != conversation.container_id:
+        conversation.container_id = snapshot.container_id
+        conversation.save(update_fields=["container_id"])
     if ending.state == Message.State.REFUSED:
         # With the question left in, every later turn would be refused too.
         asked = _unanswered(conversation_id, snapshot.reply_id)
@@ -124,6 +124,8 @@ def recover(conversation_id: UUID) -> Job | None:
         turn.state, turn.lease_until = Turn.State.FINISHED, None
         turn.save(update_fields=["state", "lease_until"])
         _close(turn.pk, STOPPED if turn.stop_requested else INTERRUPTED)
+        for reply in turn.messages.filter(role=Message.Role.ASSISTANT):
+            server_tools.log_calls(conversation, turn.pk, server_tools.rounds_of(reply.content))
     return queue.start_next(conversation)
 
 
@@ -143,7 +145,9 @@ def _stored_reply(turn_id: int) -> StoredReply:
     if reply is None:
         return [], "", STOPPED.event(usage)
     calls = (
-        ToolCall.objects.filter(turn_id=turn_id).exclude(outcome=ToolCall.Outcome.INTERRUPTED).order_by("pk")
+        ToolCall.objects.filter(turn_id=turn_id, ran_by="")
+        .exclude(outcome=ToolCall.Outcome.INTERRUPTED)
+        .order_by("pk")
     )
     tools: list[Event] = [
         ToolFinished(call.name, call.input, call.outcome == ToolCall.Outcome.OK) for call in calls

@@ -39,7 +39,7 @@ async def conversations(request: HttpRequest, sign_in: SignIn) -> HttpResponseBa
 
 def _list_page(customer: Customer, number: str, path: str) -> dict[str, Any]:
     rows = (
-        access.conversations(customer)
+        access.listed_conversations(customer)
         .order_by("-updated_at", "pk")
         .values("id", "title", "status", "updated_at")
     )

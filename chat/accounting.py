@@ -1,0 +1,156 @@
+"""Every model call is made through here, so that each is timed, traced, logged, priced and booked."""
+
+import asyncio
+import logging
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from decimal import Decimal
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+from opentelemetry.trace import Span
+
+from chat import limits, telemetry
+from chat.claude import prices
+from chat.claude.errors import ClaudeError
+from chat.claude.request import Request
+from chat.claude.response import Response
+from chat.claude.stream import stream_call
+from chat.events import USAGE_FIELDS
+from chat.models import ModelCall
+
+logger = logging.getLogger(__name__)
+
+# Low, so that an estimate errs on the side of the budget.
+CHARACTERS_PER_TOKEN = 3
+_CHANGING = [
+    *("request_id", "first_token_ms", "duration_ms", "stop_reason", "error", "cost", "estimated"),
+    *USAGE_FIELDS,
+]
+
+
+@dataclass(frozen=True)
+class Charge:
+    """Whom and what a call is for."""
+
+    purpose: str
+    customer_id: object = None
+    conversation_id: UUID | None = None
+    turn_id: int | None = None
+    prompt_version: str = ""
+
+
+@dataclass
+class Call:
+    charge: Charge
+    model: str
+    # Stands in until the server has said how large the prompt was.
+    prompt_tokens: int
+    number: int = 1
+    round: int = 1
+    response: Response = field(default_factory=Response)
+    started_at: datetime = field(default_factory=timezone.now)
+    started: float = field(default_factory=time.monotonic)
+    ended: float | None = None
+    error: str = ""
+    _hour_cache: bool = False
+    _turned_away: bool = False
+
+    async def make(self, request: Request, show: Callable[[str], bool] = lambda text: False) -> None:
+        self._hour_cache = request.get("cache_control", {}).get("ttl") == "1h"
+        attributes = {**telemetry.model_attributes(self.model), "orderline.purpose": self.charge.purpose}
+        with telemetry.span("chat", self.model, attributes) as span:
+            code = ""
+            try:
+                await stream_call(request, self.response, show)
+            except ClaudeError as error:
+                code, self.error = error.code, str(error)
+                # A call that timed out may have been worked on; one that was refused or unreachable was not.
+                self._turned_away = bool(error.status) or error.code != "timeout"
+                raise
+            except asyncio.CancelledError:
+                code, self.error = "cancelled", "closed by us before it finished"
+                raise
+            finally:
+                self.ended = time.monotonic()
+                self._report(span, code)
+
+    def _report(self, span: Span, code: str) -> None:
+        usage, response, charge = self.usage(), self.response, self.charge
+        telemetry.describe_work(span, usage, self.first_token)
+        telemetry.measure_call(self.model, usage, self.first_token, self.seconds, code)
+        span.set_attribute("gen_ai.response.id", response.request_id)
+        span.set_attribute("gen_ai.response.finish_reasons", [response.stop_reason or "error"])
+        if code:
+            telemetry.mark_failed(span, code)
+        logger.log(
+            logging.WARNING if code not in ("", "cancelled") else logging.INFO,
+            "Model call: conversation=%s turn=%s request=%s model=%s seconds=%.2f outcome=%s",
+            *(charge.conversation_id or "-", charge.turn_id or "-", response.request_id or "-"),
+            *(self.model, self.seconds, self.error or response.stop_reason),
+        )
+
+    @property
+    def seconds(self) -> float:
+        return (self.ended or time.monotonic()) - self.started
+
+    @property
+    def first_token(self) -> float | None:
+        return self.response.first_token_at and self.response.first_token_at - self.started
+
+    def usage(self) -> dict[str, int]:
+        """As reported, or estimated for a stream that was cut before it said."""
+        usage = dict(self.response.usage)
+        if not self.response.usage_is_final:
+            received = math.ceil(self.response.characters() / CHARACTERS_PER_TOKEN)
+            if not any(usage.values()) and (received or not self._turned_away):
+                usage["input_tokens"] = self.prompt_tokens
+            usage["output_tokens"] = max(usage["output_tokens"], received)
+        return usage
+
+    def cost(self) -> Decimal:
+        return prices.cost(
+            self.model, self.usage(), hour_cache=self._hour_cache, searches=self.response.searches
+        )
+
+    def row(self) -> ModelCall:
+        return ModelCall(
+            purpose=self.charge.purpose,
+            conversation_id=self.charge.conversation_id,
+            turn_id=self.charge.turn_id,
+            prompt_version=self.charge.prompt_version,
+            number=self.number,
+            round=self.round,
+            model=self.model,
+            request_id=self.response.request_id,
+            started_at=self.started_at,
+            first_token_ms=None if self.first_token is None else round(self.first_token * 1000),
+            duration_ms=round(self.seconds * 1000),
+            stop_reason=self.response.stop_reason[:50],
+            error=self.error,
+            cost=self.cost(),
+            estimated=not self.response.usage_is_final,
+            **self.usage(),
+        )
+
+
+@transaction.atomic(savepoint=False)
+def book(calls: list[tuple[object, ModelCall]]) -> None:
+    """Store (customer id, call). A call may be booked again as it grows; only the difference is spent."""
+    stored = ModelCall.objects.filter(turn_id__in={call.turn_id for _, call in calls if call.turn_id})
+    booked: dict[tuple[int | None, int], Decimal] = {
+        (turn_id, number): cost for turn_id, number, cost in stored.values_list("turn_id", "number", "cost")
+    }
+    ModelCall.objects.bulk_create(
+        [call for _, call in calls],
+        update_conflicts=True,
+        unique_fields=["turn", "number"],
+        update_fields=_CHANGING,
+    )
+    limits.add_spend(
+        (customer_id, call.cost - booked.get((call.turn_id, call.number), 0)) for customer_id, call in calls
+    )

@@ -1,0 +1,123 @@
+"""Rate and spend. Both live in the database, so they hold across entry points, processes and restarts."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+from typing import Any
+from uuid import UUID
+
+from django.db import connection, transaction
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from chat import mail
+from chat.conf import conf
+from chat.events import explain
+from chat.models import Controls, LedgerDay, Turn
+from chat.refusals import Refusal
+
+UNITS_PER_DOLLAR = 10**8
+WARNING_SHARE = Decimal("0.8")
+
+
+def today() -> date:
+    return timezone.now().astimezone(UTC).date()
+
+
+def _account(customer_id: object) -> str:
+    return f"customer:{customer_id}"
+
+
+def _spent(*accounts: str) -> dict[str, Decimal]:
+    units = dict(LedgerDay.objects.filter(day=today(), account__in=accounts).values_list("account", "spent"))
+    return {account: Decimal(units.get(account, 0)) / UNITS_PER_DOLLAR for account in accounts}
+
+
+def shop_spend() -> Decimal:
+    return _spent(LedgerDay.SHOP)[LedgerDay.SHOP]
+
+
+def shop_budget(controls: Controls) -> Decimal:
+    if controls.budget is not None and controls.budget_day == today():
+        return controls.budget
+    return conf().shop_daily_budget
+
+
+def obstacle(customer_id: object, controls: Controls | None = None) -> str:
+    """The code of whatever keeps the assistant from starting a call for this customer, if anything does."""
+    controls = controls or Controls.current()
+    if not controls.assistant_on:
+        return "switched_off"
+    spent = _spent(LedgerDay.SHOP, _account(customer_id))
+    if spent[LedgerDay.SHOP] >= shop_budget(controls):
+        return "shop_budget"
+    return "customer_budget" if spent[_account(customer_id)] >= conf().customer_daily_budget else ""
+
+
+def refusal_for(code: str) -> Refusal:
+    if code == "switched_off":
+        return Refusal(503, code, explain(code))
+    midnight = datetime.combine(today() + timedelta(days=1), time(), UTC)
+    return Refusal(
+        429, code, explain(code), retry_after=math.ceil((midnight - timezone.now()).total_seconds())
+    )
+
+
+def count_message(customer_id: object) -> None:
+    """Refuses past the rate. It locks the customer's row, so their other requests wait for the commit."""
+    day, rows = today(), LedgerDay.objects.filter(account=_account(customer_id))
+    row, is_new = rows.select_for_update().get_or_create(account=_account(customer_id), day=day)
+    # The last minute may reach back into yesterday.
+    earlier = rows.filter(day=day - timedelta(days=1)).first() if is_new else row
+    now = timezone.now().timestamp()
+    recent = [moment for moment in (earlier.recent if earlier else []) if moment > now - 60]
+    if len(recent) >= conf().messages_per_minute:
+        message = _("You are sending messages too quickly. Please wait a moment.")
+        raise Refusal(429, "too_many_messages", message, retry_after=math.ceil(recent[0] + 60 - now))
+    LedgerDay.objects.filter(pk=row.pk).update(recent=[*recent, round(now, 3)])
+
+
+def check_running_replies(customer_id: Any, conversation_id: UUID) -> None:
+    """The cap bounds how far a budget can be overshot. Call it after `count_message`, for its lock."""
+    unfinished = Turn.objects.unfinished().filter(conversation__customer_id=customer_id)
+    busy = set(unfinished.values_list("conversation_id", flat=True))
+    if len(busy - {conversation_id}) >= conf().max_running_replies:
+        message = _("Your other chats are still being answered. Please wait for one to finish.")
+        raise Refusal(429, "too_many_replies", message, retry_after=5)
+
+
+def add_spend(amounts: Iterable[tuple[object, Decimal]]) -> None:
+    """Book (customer id, dollars) for today. An amount is negative when an estimate proves too high."""
+    units: Counter[str] = Counter()
+    for customer_id, dollars in amounts:
+        for account in [LedgerDay.SHOP] if customer_id is None else [LedgerDay.SHOP, _account(customer_id)]:
+            units[account] += int(dollars * UNITS_PER_DOLLAR)
+    table, day = LedgerDay._meta.db_table, connection.ops.adapt_datefield_value(today())
+    with connection.cursor() as cursor:
+        # The ORM's upsert cannot add. Sorted, so that two transactions never wait for each other's rows.
+        cursor.executemany(
+            f"INSERT INTO {table} (account, day, spent, recent) VALUES (%s, %s, %s, '[]') "
+            f"ON CONFLICT (account, day) DO UPDATE SET spent = {table}.spent + excluded.spent",
+            [(account, day, amount) for account, amount in sorted(units.items()) if amount],
+        )
+
+
+def warn_near_budget(controls: Controls) -> None:
+    """Email staff once for each day and budget."""
+    budget, spent = shop_budget(controls), shop_spend()
+    about = f"{today()} {budget:.2f}"
+    if controls.warned_about == about or not spent or spent < budget * WARNING_SHARE:
+        return
+    with transaction.atomic():
+        Controls.objects.get_or_create(pk=1)
+        if Controls.objects.exclude(warned_about=about).update(warned_about=about):
+            mail.queue(
+                mail.staff_addresses(),
+                f"{conf().shop_name}: the assistant has used {WARNING_SHARE:.0%} of today's budget",
+                f"It has spent US${spent:.2f} of US${budget:.2f} today (UTC). "
+                "It stops answering when the budget is spent.\n\n"
+                f"To raise today's budget: {mail.link(reverse('admin:chat_controls_changelist'))}\n",
+            )

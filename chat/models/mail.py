@@ -1,0 +1,15 @@
+from django.db import models
+from django.utils import timezone
+
+
+class Mail(models.Model):
+    """An email that is still to be sent. It is deleted once a mail server has taken it."""
+
+    recipient = models.EmailField()
+    subject = models.CharField(max_length=200)
+    body = models.TextField()
+    due_at = models.DateTimeField(default=timezone.now, db_index=True)
+    attempts = models.PositiveIntegerField(default=0)
+
+    def __str__(self) -> str:
+        return self.subject
