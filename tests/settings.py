@@ -25,8 +25,10 @@ os.environ.update(CHAT_ENV_FILE=os.devnull, CHAT_DATA_DIR=_data_dir)
 from chatsite.settings import *  # noqa: E402, F403
 from chatsite.settings import DATABASES  # noqa: E402
 
-# Tests send faster than people. Those of the limit set their own.
-CHAT_MESSAGES_PER_MINUTE = 100_000
+# Tests send faster than people, and a title call would race with their assertions. Those of the limits
+# and the side calls set their own.
+CHAT_MESSAGES_PER_MINUTE = CHAT_MAX_RUNNING_REPLIES = 100_000
+CHAT_SIDE_MODEL = "none"
 
 # A file, because the server's threads and subprocesses share it with the test.
 DATABASES["default"]["TEST"] = {"NAME": f"{_data_dir}/test.sqlite3"}

@@ -2,8 +2,6 @@ import json
 from decimal import Decimal
 from itertools import pairwise
 
-import pytest
-
 from chat import limits
 from chat.claude import prices
 from chat.models import ModelCall
@@ -18,11 +16,6 @@ USAGE = {
     "cache_creation_input_tokens": 2000,
     "cache_read_input_tokens": 10_001,
 }
-
-
-@pytest.fixture(autouse=True)
-def _no_titles(settings):
-    settings.CHAT_SIDE_MODEL = "none"
 
 
 def test_a_cost_matches_the_one_worked_out_by_hand(api, claude):

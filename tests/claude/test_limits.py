@@ -20,8 +20,7 @@ ONE_DOLLAR = {
 
 
 @pytest.fixture(autouse=True)
-def _dollar_replies(settings, claude):
-    settings.CHAT_SIDE_MODEL = "none"
+def _dollar_replies(claude):
     claude.always(Reply("Hi.", usage=ONE_DOLLAR))
 
 
@@ -79,7 +78,6 @@ def test_the_rate_does_not_start_afresh_at_midnight(api, settings):
 
 @pytest.mark.parametrize("limit", ["CHAT_MESSAGES_PER_MINUTE", "CHAT_MAX_RUNNING_REPLIES"])
 def test_concurrent_requests_do_not_slip_past_a_limit(dana, script_for, claude, settings, limit):
-    settings.CHAT_MAX_RUNNING_REPLIES = 100
     setattr(settings, limit, 3)
     claude.always(Reply(Gate()))
     scripts = [script_for(dana) for _ in range(12)]

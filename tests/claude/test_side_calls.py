@@ -5,6 +5,7 @@ from chat import limits, side_calls
 from chat.accounting import Charge
 from chat.background import run_db
 from chat.claude.client import close_client
+from chat.conf import conf
 from chat.models import Controls, Conversation, ModelCall
 from chat.simulator import Gate, HttpError, Reply
 from tests.support.waiting import reached, until
@@ -15,6 +16,14 @@ LABEL = '{"title": "Late  parcel\\n", "topic": "delivery_problem"}'
 
 class Verdict(BaseModel):
     stars: int = Field(ge=1, le=5)
+
+
+@pytest.fixture(autouse=True)
+def _default_side_model(settings):
+    del settings.CHAT_SIDE_MODEL
+    conf.cache_clear()
+    yield
+    conf.cache_clear()
 
 
 @pytest.fixture

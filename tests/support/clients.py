@@ -208,6 +208,9 @@ class SocketPage(Page):
 
     def act(self, fields):
         self.socket.send(json.dumps(fields))
+        return self.receipt()
+
+    def receipt(self):
         while (receipt := self.read()) is None:
             pass
         return receipt

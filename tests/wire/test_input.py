@@ -68,7 +68,7 @@ def test_a_malformed_body_is_refused(api, body):
     assert api.http.post(api.path("messages/"), content=body).json()["error"]["code"] == "bad_request"
     page = api.page()
     page.socket.send(body or b"\xff")
-    assert page.read()["error"]["code"] == "bad_request"
+    assert page.receipt()["error"]["code"] == "bad_request"
 
 
 def test_a_huge_frame_closes_the_socket(api):
@@ -91,7 +91,7 @@ def test_a_customer_has_only_so_many_connections(api, settings, script_for, omar
     settings.CHAT_MAX_CONNECTIONS = 2
     pages = [api.page(), api.page("stream")]
     pages[0].act({"action": "stop"})
-    assert api.page().read()["error"]["code"] == "too_many_connections"
+    assert api.page().receipt()["error"]["code"] == "too_many_connections"
     response = api.post("Hello")
     assert (response.status_code, response.headers["Retry-After"]) == (429, "5")
     assert not Message.objects.exists()
