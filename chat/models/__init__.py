@@ -5,6 +5,7 @@ from chat.models.limits import Controls, LedgerDay
 from chat.models.mail import Mail
 from chat.models.orders import Order, OrderImport, OrderItem, OrderStatus, Shipment, order_key
 from chat.models.photos import Photo
+from chat.models.review import OrderLookup, Reading, Reason, Review
 
 __all__ = [
     "Controls",
@@ -17,8 +18,12 @@ __all__ = [
     "Order",
     "OrderImport",
     "OrderItem",
+    "OrderLookup",
     "OrderStatus",
     "Photo",
+    "Reading",
+    "Reason",
+    "Review",
     "Shipment",
     "ToolCall",
     "Topic",

@@ -40,6 +40,11 @@ class ModelCall(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["turn", "number"], name="chat_model_call_number")]
+        indexes = [
+            models.Index(fields=["purpose", "started_at"], name="chat_model_call_purpose"),
+            models.Index(fields=["model", "started_at"], name="chat_model_call_model"),
+            models.Index(fields=["started_at"], condition=~models.Q(error=""), name="chat_model_call_failed"),
+        ]
 
     def __str__(self) -> str:
         return f"Model call {self.pk}"
@@ -57,9 +62,12 @@ class ToolCall(models.Model):
         ERROR = "error"
         INTERRUPTED = "interrupted"
 
-    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="tool_calls")
-    turn = models.ForeignKey(Turn, models.CASCADE, related_name="tool_calls")
-    customer = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="chat_tool_calls")
+    # The outcome stays on record when a conversation or a customer is erased.
+    conversation = models.ForeignKey(Conversation, models.SET_NULL, null=True, related_name="tool_calls")
+    turn = models.ForeignKey(Turn, models.SET_NULL, null=True, related_name="tool_calls")
+    customer = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="chat_tool_calls", db_index=False
+    )
     round = models.PositiveSmallIntegerField()
     name = models.CharField(max_length=100)
     ran_by = models.CharField(
@@ -70,6 +78,17 @@ class ToolCall(models.Model):
     outcome = models.CharField(max_length=12, choices=Outcome, default=Outcome.RUNNING)
     started_at = models.DateTimeField(default=timezone.now)
     duration_ms = models.PositiveIntegerField("duration (ms)", null=True, blank=True)
+
+    class Meta:
+        permissions = [("export_toolcall", "Can export tool calls")]
+        # Every filter of the log, and tool with outcome, reads its newest rows straight from an index.
+        indexes = [
+            models.Index(fields=["started_at"], name="chat_tool_call_time"),
+            models.Index(fields=["name", "started_at"], name="chat_tool_call_name"),
+            models.Index(fields=["outcome", "started_at"], name="chat_tool_call_outcome"),
+            models.Index(fields=["name", "outcome", "started_at"], name="chat_tool_call_name_outcome"),
+            models.Index(fields=["customer", "started_at"], name="chat_tool_call_customer"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.name} call {self.pk}"

@@ -45,9 +45,19 @@ class Conversation(models.Model):
     topic = models.CharField(max_length=20, choices=Topic, blank=True)
     # Where the API keeps this conversation's files for code execution.
     container_id = models.CharField(max_length=200, blank=True, editable=False)
+    # It tried other people's orders more than once.
+    flagged = models.BooleanField(default=False, editable=False)
 
     class Meta:
-        indexes = [models.Index(fields=["customer", "-updated_at"], name="chat_conversation_recent")]
+        permissions = [("export_conversation", "Can export transcripts")]
+        indexes = [
+            models.Index(fields=["customer", "-updated_at"], name="chat_conversation_recent"),
+            models.Index(fields=["status", "updated_at"], name="chat_conversation_status"),
+            models.Index(fields=["topic", "updated_at"], name="chat_conversation_topic"),
+            models.Index(
+                fields=["updated_at"], condition=models.Q(flagged=True), name="chat_conversation_flagged"
+            ),
+        ]
 
     def __str__(self) -> str:
         return self.title or str(self.id)

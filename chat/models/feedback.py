@@ -19,6 +19,7 @@ class Feedback(models.Model):
 
     class Meta:
         verbose_name_plural = "feedback"
+        indexes = [models.Index(fields=["rating", "updated_at"], name="chat_feedback_rating")]
 
     def __str__(self) -> str:
         return f"Thumbs {self.rating}"

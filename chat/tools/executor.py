@@ -14,7 +14,7 @@ from chat import telemetry
 from chat.background import run_db, run_slow
 from chat.conf import conf
 from chat.events import Status
-from chat.models import ToolCall, Turn
+from chat.models import OrderLookup, ToolCall, Turn
 from chat.text import clean_json
 from chat.tools import registry
 from chat.tools.base import ToolContext, ToolResult
@@ -51,7 +51,7 @@ async def execute(
             result = await _run(context, name, arguments, announce)
             if not result.ok:
                 telemetry.mark_failed(span, str(result.outcome))
-    await run_db(_log_end, log_id, result, time.monotonic() - started)
+    await run_db(_log_end, context, log_id, result, time.monotonic() - started)
     return result
 
 
@@ -106,7 +106,12 @@ def _log_start(context: ToolContext, name: str, arguments: Any, round_number: in
     ).pk
 
 
-def _log_end(log_id: int, result: ToolResult, seconds: float) -> None:
-    ToolCall.objects.filter(pk=log_id, outcome=Outcome.RUNNING).update(
-        outcome=result.outcome, result=result.text, duration_ms=round(seconds * 1000)
+@transaction.atomic
+def _log_end(context: ToolContext, log_id: int, result: ToolResult, seconds: float) -> None:
+    running = ToolCall.objects.filter(pk=log_id, outcome=Outcome.RUNNING, conversation__isnull=False)
+    if not running.update(outcome=result.outcome, result=result.text, duration_ms=round(seconds * 1000)):
+        return
+    OrderLookup.objects.bulk_create(
+        OrderLookup(order_number=number, conversation_id=context.conversation_id, tool_call_id=log_id)
+        for number in dict.fromkeys(result.order_numbers)
     )
