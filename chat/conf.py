@@ -72,6 +72,7 @@ class Conf(BaseModel):
     customer_daily_budget: Dollars = Decimal(2)
     shop_daily_budget: Dollars = Decimal(100)
     staff_emails: CommaList = ()
+    orders_stale_hours: Annotated[float, Field(gt=0, le=1_000_000)] = 26
 
     turn_seconds: PositiveFloat = 180
     stall_seconds: PositiveFloat = 45

@@ -6,10 +6,12 @@ from chat.models.mail import Mail
 from chat.models.orders import Order, OrderImport, OrderItem, OrderStatus, Shipment, order_key
 from chat.models.photos import Photo
 from chat.models.review import OrderLookup, Reading, Reason, Review
+from chat.models.stats import Dashboard, Rollup, RollupDay
 
 __all__ = [
     "Controls",
     "Conversation",
+    "Dashboard",
     "Feedback",
     "LedgerDay",
     "Mail",
@@ -24,6 +26,8 @@ __all__ = [
     "Reading",
     "Reason",
     "Review",
+    "Rollup",
+    "RollupDay",
     "Shipment",
     "ToolCall",
     "Topic",

@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable
 from chat import limits, mail, sessions
 from chat.background import run_db, run_slow, spawn
 from chat.models import Controls, Turn
+from chat.stats import rollup
 from chat.turns import hub, presence, runner, saving
 from chat.turns.presence import Departure, Manner
 from chat.turns.reply import INTERRUPTED, STOPPED
@@ -30,6 +31,7 @@ def start() -> None:
             spawn(_repeat(recover_neglected, SAVE_SECONDS)),
             spawn(_repeat(follow_controls, SAVE_SECONDS)),
             spawn(_repeat(send_mail, SAVE_SECONDS)),
+            spawn(_repeat(rollup.catch_up, rollup.SECONDS_BETWEEN)),
             spawn(_repeat(end_signed_out, SIGN_IN_CHECK_SECONDS)),
         ]
 

@@ -1,0 +1,1 @@
+"""The numbers and charts of the dashboard."""
