@@ -42,13 +42,21 @@ class Order(models.Model):
     total = models.DecimalField(max_digits=15, decimal_places=3, null=True, blank=True)
     refunded = models.DecimalField(max_digits=15, decimal_places=3, null=True, blank=True)
     updated_at = models.DateTimeField(default=timezone.now, editable=False, db_index=True)
+    # When a file or staff last vouched for the details. A file from before then may not overwrite them.
+    stated_at = models.DateTimeField(default=timezone.now, editable=False)
+    last_export = models.ForeignKey(
+        "OrderImport", models.SET_NULL, null=True, editable=False, db_index=False, related_name="+"
+    )
+
+    class Meta:
+        indexes = [models.Index(fields=["placed_at"], name="chat_order_placed")]
 
     def __str__(self) -> str:
         return self.number
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         self.key = order_key(self.number)
-        self.updated_at = timezone.now()
+        self.updated_at = self.stated_at = timezone.now()
         super().save(*args, **kwargs)
 
 
@@ -81,10 +89,18 @@ class Shipment(models.Model):
 
 
 class OrderImport(models.Model):
-    """One finished import. The latest says how fresh the order data is, even if it changed nothing."""
+    """One import. The latest `finished_at` says how fresh the orders are, even if nothing changed."""
 
     file_name = models.CharField(max_length=255)
-    finished_at = models.DateTimeField(default=timezone.now, db_index=True)
+    imported_at = models.DateTimeField(default=timezone.now)
+    finished_at = models.DateTimeField(
+        "data as of",
+        default=timezone.now,
+        db_index=True,
+        help_text="When the shop finished writing the file.",
+    )
+    format = models.CharField(max_length=20, blank=True)
+    newest_date = models.DateTimeField(null=True, blank=True, help_text="The latest event in the file.")
     created = models.PositiveIntegerField(default=0)
     updated = models.PositiveIntegerField(default=0)
     unchanged = models.PositiveIntegerField(default=0)

@@ -131,7 +131,6 @@ def test_an_unknown_status_is_never_guessed(load, refusal):
     [
         ("", "No header"),
         (HEADER, "no orders"),
-        ("order_id,status,billing_email,line_item_1\n1,completed,,x\n", "No header"),
         ("order_id,email,Email,status\n", "email twice"),
         (CLEAN + ",kim@shop.test,shipped\n", "Row 4: order_id is blank"),
         (CLEAN + "A-3,kim at shop,shipped\n", "Row 4: email"),

@@ -1,14 +1,16 @@
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable, Sequence
 from dataclasses import fields
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
+from tqdm import tqdm
 
 from chat.models import OrderStatus
 from chat.orders.importing import ImportOptions, ImportRefused, apply_plan, plan_import
-from chat.orders.importing.dates import DATE_ORDERS
+from chat.orders.importing.dates import DATE_ORDERS, aware
 from chat.orders.importing.numbers import DECIMAL_MARKS
 from chat.orders.importing.summary import summarise
 
@@ -16,7 +18,7 @@ SWITCHES = {
     "--dry-run": "check the file and show what would change, but write nothing",
     "--reassign": "let the file move orders to another customer",
     "--skip-unknown": "leave out orders that are not stored and that the file cannot create",
-    "--allow-rollback": "apply orders whose status is behind the stored one",
+    "--allow-rollback": "apply the file even where what is stored seems newer",
     "--replace-shipments": "drop an order's stored shipments when the file lists other tracking numbers",
 }
 
@@ -31,8 +33,12 @@ def pair(choices: Sequence[str]) -> Callable[[str], tuple[str, str]]:
     return parse
 
 
+def moment(argument: str) -> datetime | None:
+    return aware(datetime.fromisoformat(argument))
+
+
 class Command(BaseCommand):
-    help = "Create and update orders from a CSV file: all of them, or none."
+    help = "Create and update orders from a CSV or xlsx file: all of them, or none."
     requires_migrations_checks = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -40,6 +46,10 @@ class Command(BaseCommand):
         for switch, meaning in SWITCHES.items():
             parser.add_argument(switch, action="store_true", help=meaning)
         parser.add_argument("--encoding", default=ImportOptions.encoding, help="if not UTF-8, such as cp1252")
+        parser.add_argument("--sheet", help="which sheet of a workbook, if several hold orders")
+        parser.add_argument(
+            "--exported-at", type=moment, help="such as 2026-03-14T09:30, if not the file's time"
+        )
         parser.add_argument("--date-order", choices=DATE_ORDERS, help="how to read 03/04/2026")
         parser.add_argument("--decimal", choices=DECIMAL_MARKS, help="the decimal mark, to read 1.234")
         parser.add_argument(
@@ -61,10 +71,19 @@ class Command(BaseCommand):
     def handle(self, *args: Any, file: Path, dry_run: bool, **given: Any) -> None:
         given |= {name: dict(given[name] or []) for name in ("statuses", "keep")}
         options = ImportOptions(**{field.name: given[field.name] for field in fields(ImportOptions)})
+        quiet = not (self.stderr.isatty() and given["verbosity"])
+        layout = "{desc:<10}{percentage:3.0f}% |{bar}| {elapsed}"
+        bar = tqdm(total=1, file=self.stderr._out, disable=quiet, leave=False, bar_format=layout)
+
+        def progress(stage: str, done: float) -> None:
+            bar.n = done
+            bar.set_description_str(stage)
+
         try:
-            plan = plan_import(file, options)
-            if not dry_run:
-                apply_plan(plan, file.name)
+            with bar:
+                plan = plan_import(file, options, progress)
+                if not dry_run:
+                    apply_plan(plan, file.name, progress)
         except ImportRefused as refusal:
             raise CommandError(f"{refusal}\nNothing was imported.") from None
         self.stdout.write("\n".join(summarise(plan)))

@@ -1,117 +1,157 @@
 """Writes a plan in one transaction.
 
-SQLite has one writer, so every chat waits while this runs. Orders, items and shipments therefore go to
-the driver as plain rows: building model instances would hold the lock several times as long.
+SQLite has one writer, so every chat waits while that transaction runs. The rows therefore go to temporary
+tables first, and under the lock the database only copies them across.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from datetime import date, datetime
-from itertools import islice
-from typing import Any, TypeVar
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import Any
 
-from django.contrib.auth import get_user_model
 from django.db import DEFAULT_DB_ALIAS, IntegrityError, connections, transaction
-from django.db.models import Model
-from django.utils import timezone
 
 from chat.models import Order, OrderImport, OrderItem, Shipment, order_key
 from chat.orders.importing import stored
 from chat.orders.importing.options import ImportRefused
 from chat.orders.importing.parsed import ORDER_FIELDS, Item, Parcel
-from chat.orders.importing.plan import Change, NewAccount, Plan
+from chat.orders.importing.plan import NewAccount, Plan
+from chat.orders.importing.progress import REPORT_EVERY, Progress, silent
+from chat.orders.importing.staging import column, run, staged, table
 from chat.text import clean_text
 
-T = TypeVar("T")
-
 _POSTGRES_LOCK = 0x4F524445  # any number, as long as every import uses the same
-_ORDER_COLUMNS = ("customer", "updated_at", *ORDER_FIELDS)
+_LINES = {"items": (OrderItem, Item._fields), "parcels": (Shipment, Parcel._fields)}
+_ORDERS = Order._meta.db_table
 
 
-def apply_plan(plan: Plan, file_name: str) -> OrderImport:
-    try:
-        with transaction.atomic():
-            _check_still_current(plan)
-            _write_orders(plan, _create_accounts(plan))
-            return OrderImport.objects.create(
-                file_name=clean_text(file_name)[:255],
-                created=len(plan.created),
-                updated=len(plan.updated),
-                unchanged=plan.unchanged,
-            )
-    except IntegrityError as error:
-        raise ImportRefused(f"The database refused an account or an order: {error}") from error
+def apply_plan(plan: Plan, file_name: str, progress: Progress = silent) -> OrderImport:
+    record = OrderImport(
+        file_name=clean_text(file_name)[:255],
+        finished_at=plan.age.as_of,
+        format=plan.file.format,
+        newest_date=plan.file.newest_date,
+        created=len(plan.created),
+        updated=len(plan.updated),
+        unchanged=plan.unchanged,
+    )
+    with ExitStack() as tables:
+        _stage(plan, tables, progress)
+        progress("Saving", 0)
+        try:
+            with transaction.atomic():
+                _check_still_current(plan)
+                record.save()
+                _copy_accounts(plan)
+                _copy_orders(record)
+                _copy_lines()
+        except IntegrityError as error:
+            raise ImportRefused(f"The database refused an account or an order: {error}") from error
+    progress("Saving", 1)
+    return record
 
 
 def _check_still_current(plan: Plan) -> None:
-    connection = connections[DEFAULT_DB_ALIAS]
-    if connection.vendor == "postgresql":
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_POSTGRES_LOCK])
+    if connections[DEFAULT_DB_ALIAS].vendor == "postgresql":
+        run("SELECT pg_advisory_xact_lock(%s)", [_POSTGRES_LOCK])
     if stored.version() != plan.version:
         raise ImportRefused("Orders changed while the file was being checked. Import it again.")
 
 
-def _create_accounts(plan: Plan) -> dict[str, Any]:
-    keys: dict[str, Any] = {}
-    for emails in _batches(sorted(plan.new_accounts)):
-        users = get_user_model()._base_manager.bulk_create(map(plan.owners.new_account, emails))
-        keys.update(zip(emails, (user.pk for user in users), strict=True))
-    return keys
+def _stage(plan: Plan, tables: ExitStack, progress: Progress) -> None:
+    connection, changes = connections[DEFAULT_DB_ALIAS], plan.created + plan.updated
+    moment, day = connection.ops.adapt_datetimefield_value, connection.ops.adapt_datefield_value
+    users, customer = plan.owners.model, Order._meta.get_field("customer")
+    logins: dict[str, str] = {}
+
+    def counted(part: int) -> Iterator[Any]:
+        for done, change in enumerate(changes):
+            if not done % REPORT_EVERY:
+                progress("Preparing", (part + done / len(changes)) / 3)
+            yield change
+
+    def accounts() -> Iterator[list[Any]]:
+        fields, blank = _account_fields(users), users()
+        shared = {f.name: f.get_db_prep_save(f.pre_save(blank, True), connection) for f in fields}
+        unique = [f for f in fields if f.unique and f.has_default()]
+        for email in sorted(plan.new_accounts):
+            own = {f.name: f.get_db_prep_save(f.get_default(), connection) for f in unique}
+            values = shared | own | plan.owners.new_account(email)
+            logins[email] = values[users.USERNAME_FIELD]
+            yield [values[f.name] for f in fields]
+
+    def orders() -> Iterator[list[Any]]:
+        for position, change in enumerate(counted(0)):
+            order, owner, login = change.order, change.customer, None
+            if isinstance(owner, NewAccount):
+                owner, login = None, logins[owner.email]
+            elif owner is not None:
+                owner = customer.get_db_prep_save(owner, connection)
+            values = {name: getattr(order, name) for name in ORDER_FIELDS}
+            values["placed_at"], values["eta"] = moment(order.placed_at), day(order.eta)
+            yield [change.id, order.number, order_key(order.number), owner, *values.values(), login, position]
+
+    def lines(name: str, part: int) -> Iterator[tuple[Any, ...]]:
+        position = 0
+        for change in counted(part):
+            if change.id is None or name in change.fields:
+                for line in getattr(change.order, name):
+                    values = (*line[:-1], moment(line.shipped_at)) if name == "parcels" else line
+                    yield (*values, change.order.number, position := position + 1)
+
+    def stage(*arguments: Any) -> None:
+        tables.enter_context(staged(*arguments))
+
+    stage("new_accounts", users, [field.name for field in _account_fields(users)], {}, accounts())
+    fields = ("id", "number", "key", "customer", *ORDER_FIELDS)
+    stage("new_orders", Order, fields, {"login": "text", "place": "integer"}, orders())
+    for part, (name, (model, names)) in enumerate(_LINES.items(), 1):
+        stage(f"new_{name}", model, names, {"number": "text", "place": "integer"}, lines(name, part))
+        stage(f"replaced_{name}", Order, ["id"], {}, ([c.id] for c in plan.updated if name in c.fields))
+    stage("exported", Order, ["id"], {}, ([id] for id in plan.exported))
+    stage("restated", Order, ["id"], {}, ([id] for id in plan.restated))
 
 
-def _write_orders(plan: Plan, accounts: dict[str, Any]) -> None:
-    connection, now = connections[DEFAULT_DB_ALIAS], timezone.now()
-    customer_field = Order._meta.get_field("customer")
+def _account_fields(users: Any) -> list[Any]:
+    """Those that the database does not fill in itself."""
+    return [field for field in users._meta.concrete_fields if not field.db_returning]
 
-    def row(change: Change) -> list[Any]:
-        owner = change.customer
-        key = accounts[owner.email] if isinstance(owner, NewAccount) else owner
-        values = [getattr(change.order, name) for name in ORDER_FIELDS]
-        return [customer_field.get_db_prep_save(key, connection), now, *values]
 
-    new = ([c.order.number, order_key(c.order.number), *row(c)] for c in plan.created)
-    _insert(Order, ("number", "key", *_ORDER_COLUMNS), new)
-    ids = dict(Order.objects.filter(updated_at=now).values_list("number", "id").iterator())
-    settings = ", ".join(f"{column} = %s" for column in _columns(Order, _ORDER_COLUMNS))
-    _run(
-        f"UPDATE {Order._meta.db_table} SET {settings} WHERE id = %s", ([*row(c), c.id] for c in plan.updated)
+def _copy_accounts(plan: Plan) -> None:
+    users = plan.owners.model
+    columns = ", ".join(column(users, field.name) for field in _account_fields(users))
+    run(f"INSERT INTO {table(users)} ({columns}) SELECT {columns} FROM new_accounts")
+    run(
+        f"UPDATE new_orders SET customer_id = (SELECT {column(users, users._meta.pk.name)} FROM {table(users)} u "
+        f"WHERE u.{column(users, users.USERNAME_FIELD)} = new_orders.login) WHERE login IS NOT NULL"
     )
 
-    for model, name, fields in ((OrderItem, "items", Item._fields), (Shipment, "parcels", Parcel._fields)):
-        changed = [change for change in plan.updated if name in change.fields]
-        for batch in _batches(changed):
-            model.objects.filter(order__in=[change.id for change in batch]).delete()
-        lines = (
-            (change.id or ids[change.order.number], *line)
-            for change in plan.created + changed
-            for line in getattr(change.order, name)
+
+def _copy_orders(record: OrderImport) -> None:
+    as_of = connections[DEFAULT_DB_ALIAS].ops.adapt_datetimefield_value(record.finished_at)
+    columns = [column(Order, name) for name in ("customer", *ORDER_FIELDS)]
+    run(
+        f"UPDATE {_ORDERS} SET {', '.join(f'{name} = n.{name}' for name in columns)}, "
+        f"updated_at = CASE WHEN updated_at > %s THEN updated_at ELSE %s END "
+        f"FROM new_orders n WHERE n.id = {_ORDERS}.id",
+        [as_of, as_of],
+    )
+    vouch = f"UPDATE {_ORDERS} SET stated_at = %s"
+    run(f"{vouch}, last_export_id = %s WHERE id IN (SELECT id FROM exported)", [as_of, record.pk])
+    run(f"{vouch} WHERE id IN (SELECT id FROM restated)", [as_of])
+    copied = ", ".join(["number", column(Order, "key"), *columns])
+    run(
+        f"INSERT INTO {_ORDERS} ({copied}, updated_at, stated_at, last_export_id) "
+        f"SELECT {copied}, %s, %s, %s FROM new_orders WHERE id IS NULL ORDER BY place",
+        [as_of, as_of, record.pk],
+    )
+
+
+def _copy_lines() -> None:
+    for name, (model, fields) in _LINES.items():
+        columns = [column(model, field) for field in fields]
+        run(f"DELETE FROM {table(model)} WHERE order_id IN (SELECT id FROM replaced_{name})")
+        run(
+            f"INSERT INTO {table(model)} (order_id, {', '.join(columns)}) "
+            f"SELECT o.id, {', '.join(f'n.{label}' for label in columns)} "
+            f"FROM new_{name} n JOIN {_ORDERS} o ON o.number = n.number ORDER BY n.place"
         )
-        _insert(model, ("order", *fields), lines)
-
-
-def _insert(model: type[Model], fields: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    columns, blanks = ", ".join(_columns(model, fields)), ", ".join(["%s"] * len(fields))
-    _run(f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({blanks})", rows)
-
-
-def _columns(model: Any, fields: Sequence[str]) -> list[str]:
-    quote = connections[DEFAULT_DB_ALIAS].ops.quote_name
-    return [quote(model._meta.get_field(name).column) for name in fields]
-
-
-def _run(statement: str, rows: Iterable[Sequence[Any]]) -> None:
-    connection = connections[DEFAULT_DB_ALIAS]
-    adapters: dict[type, Any] = {
-        datetime: connection.ops.adapt_datetimefield_value,
-        date: connection.ops.adapt_datefield_value,
-    }
-    adapted = ([adapters[type(v)](v) if type(v) in adapters else v for v in row] for row in rows)
-    with connection.cursor() as cursor:
-        for batch in _batches(adapted):
-            cursor.executemany(statement, batch)
-
-
-def _batches(values: Iterable[T]) -> Iterator[list[T]]:
-    remaining = iter(values)
-    while batch := list(islice(remaining, stored.BATCH)):
-        yield batch

@@ -14,9 +14,14 @@ from chat.text import clean_text
 
 MAX_CELL_LENGTH = 2000
 CURRENCY_SIGNS = {"€": "EUR", "£": "GBP", "₹": "INR", "US$": "USD", "R$": "BRL", "ZŁ": "PLN"}
+UNKNOWN_STATUS = (
+    "is not a known status. Say what it means with --status 'WORD=STATUS', "
+    f"where STATUS is one of {', '.join(OrderStatus.values)}."
+)
 
 _NOTHING = {"", "-", "--", "–", "—", "n/a", "null", "none", "nan", "tbd", "unknown"}
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|#+)")
+_ORDINARY_NUMBER = re.compile(r"[#A-Z-]*[0-9][0-9A-DF-Z-]*")
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\u200b\ufeff]")
 
 _STATUS_SPELLINGS = {
@@ -60,6 +65,8 @@ def plain(cell: str, limit: int = MAX_CELL_LENGTH) -> str:
 
 def identifier(cell: str, limit: int) -> str:
     """An order or tracking number, without what spreadsheets add to digits."""
+    if len(cell) <= limit and _ORDINARY_NUMBER.fullmatch(cell):
+        return cell
     value = plain(cell, limit)
     if wrapped := re.fullmatch(r"""="(.*)"|'(\d+)|(\d+)\.0""", value):
         value = wrapped[1] or wrapped[2] or wrapped[3] or ""
@@ -71,6 +78,8 @@ def identifier(cell: str, limit: int) -> str:
 
 
 def tracking_numbers(cell: str) -> list[str]:
+    if len(cell) <= 100 and _ORDINARY_NUMBER.fullmatch(cell):
+        return [cell]
     # The comma in 3,57963E+11 parts nothing.
     parts = re.split(r"[;|\n]|,(?!\d+[eE]\+)", cell)
     if re.fullmatch(r"\d{1,3}(,\d{3})+", cell.strip()):
@@ -97,10 +106,7 @@ def status(cell: str, own_words: Mapping[str, str]) -> tuple[str, str] | None:
     key = keyword(word.lower().removeprefix("wc-"))
     if found := own_words.get(keyword(word)) or _STATUSES.get(key):
         return found, word.lower()[:100]
-    raise ValueError(
-        f"is not a known status. Say what it means with --status 'WORD=STATUS', "
-        f"where STATUS is one of {', '.join(OrderStatus.values)}."
-    )
+    raise ValueError(UNKNOWN_STATUS)
 
 
 @lru_cache(maxsize=256)

@@ -9,15 +9,19 @@ from chat.orders.importing.convention import Convention
 from chat.orders.importing.options import ImportOptions, ImportRefused, quoted
 from chat.orders.importing.table import Table
 
+# Each column's kind of value, and the names that a header may give it.
+Columns = Mapping[str, tuple[str, tuple[str, ...]]]
 
-def locate(header: list[str], names: Mapping[str, tuple[str, ...]]) -> dict[str, int]:
+
+def locate(header: list[str], columns: Columns, *, own_names: bool = True) -> dict[str, int]:
     """The position of each column that the header has, under its own name or else another one."""
     keys = [cells.keyword(name) for name in header]
     positions = {}
-    for column, others in names.items():
-        if key := next((key for key in map(cells.keyword, (column, *others)) if key in keys), None):
+    for column, (_, others) in columns.items():
+        names = (column, *others) if own_names else others
+        if key := next((key for key in map(cells.keyword, names) if key in keys), None):
             if keys.count(key) > 1:
-                raise ImportRefused(f"The header has the column {column} twice. Remove or rename one.")
+                raise ImportRefused(f"The header has the column {names[0]} twice. Remove or rename one.")
             positions[column] = keys.index(key)
     return positions
 
@@ -25,10 +29,11 @@ def locate(header: list[str], names: Mapping[str, tuple[str, ...]]) -> dict[str,
 def typed_rows(
     table: Table,
     positions: Mapping[str, int],
-    kinds: Mapping[str, str],
+    columns: Columns,
     options: ImportOptions,
 ) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each row's number and the values of its cells that are not blank."""
+    kinds = {column: kind for column, (kind, _) in columns.items()}
 
     def cells_of(*wanted: str) -> Iterator[str]:
         where = [position for column, position in positions.items() if kinds[column] in wanted]
@@ -57,17 +62,21 @@ def typed_rows(
         "day": lambda cell: (read := moment.read(cell)) and read.date(),
     }
     # Cells repeat a great deal. Remembering them saves the time to read one and the memory for its value.
-    columns = [(name, at, lru_cache(4096)(readers[kinds[name]])) for name, at in positions.items()]
+    remembering = {kind: lru_cache(4096)(reader) for kind, reader in readers.items()}
+    remembering["raw"] = lru_cache(0)(lambda cell: cell.strip() if len(cell) > 20 else cells.text(cell))
+    wanted = [(name, at, remembering[kinds[name]]) for name, at in positions.items()]
     for row, raw in table.rows():
         values = {}
-        for name, position, read_cell in columns:
+        for name, position, read_cell in wanted:
             if cell := raw[position]:
                 try:
-                    if len(cell) > cells.MAX_CELL_LENGTH:
+                    if len(cell) > cells.MAX_CELL_LENGTH and kinds[name] != "raw":
                         raise ValueError(f"is longer than {cells.MAX_CELL_LENGTH:,} characters.")
                     value = read_cell(cell)
                 except ValueError as error:
-                    raise ImportRefused(f"{name} {quoted(cell)} {error}", row) from None
+                    raise ImportRefused(
+                        f"{cells.text(table.header[position])} {quoted(cell)} {error}", row
+                    ) from None
                 if value or value == 0:
                     values[name] = value
         yield row, values

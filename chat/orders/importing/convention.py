@@ -27,9 +27,10 @@ class Convention(Generic[T]):
             if self._chosen not in readings:
                 raise ValueError(f"does not fit {self._option} {self._chosen}.")
             return readings[self._chosen]
-        values = set(readings.values())
-        if len(values) > 1:
-            values = {value for name, value in readings.items() if name in self._fitting}
+        first, *others = readings.values()
+        if others.count(first) == len(others):
+            return first
+        values = {value for name, value in readings.items() if name in self._fitting}
         if len(values) == 1:
             return values.pop()
         choices = " or ".join(f"{self._option} {name} (for {value})" for name, value in readings.items())

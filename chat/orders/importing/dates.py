@@ -13,6 +13,7 @@ from chat.orders.importing import cells
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 
 _SPREADSHEET_EPOCH = datetime.combine(date(1899, 12, 30), time())
+_ISO = re.compile(r"20\d\d-\d\d-\d\d(?:[ T]\d\d:\d\d:\d\d(?: ?[-+]\d\d:?\d\d|Z)?)?")
 _TIME = re.compile(
     r"(?:t|,? (?:at )?)(\d\d?):(\d\d)(:\d\d(?:[.,]\d+)?)? ?(?:([ap])\.?m\.?)?"
     r" ?(z|utc|gmt)?([-+]\d\d(?::?\d\d)?)?$"
@@ -22,6 +23,9 @@ _FILLER = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(?:st|nd|rd
 
 def readings(cell: str) -> dict[str, datetime]:
     """The moment under each order of day, month and year that fits the cell."""
+    if _ISO.fullmatch(cell):  # what nearly every export writes, at a tenth of the cost
+        with suppress(ValueError):
+            return dict.fromkeys(DATE_ORDERS, datetime.fromisoformat(cell[:19] + cell[19:].lstrip()))
     value = cells.plain(cell, 60)
     if not value:
         return {}

@@ -1,5 +1,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 
 
 @dataclass(frozen=True)
@@ -11,6 +12,8 @@ class ImportOptions:
     decimal: str | None = None  # point or comma
     statuses: Mapping[str, str] = field(default_factory=dict)  # the shop's word -> our status
     keep: Mapping[str, str] = field(default_factory=dict)  # column -> first or last
+    sheet: str | None = None
+    exported_at: datetime | None = None  # if not the file's own time
     reassign: bool = False
     skip_unknown: bool = False
     allow_rollback: bool = False

@@ -17,6 +17,7 @@ class Owners:
     """The accounts behind a file's addresses, read in one pass: no index serves a match that ignores case."""
 
     def __init__(self, emails: set[str]) -> None:
+        self.model: Any = get_user_model()
         self._accounts: dict[str, list[Any]] = defaultdict(list)
         self._taken_usernames: set[str] = set()
         self.unverified: set[str] = set()
@@ -29,18 +30,18 @@ class Owners:
         """Primary keys of the accounts that may own this address's orders."""
         return self._accounts.get(email, [])
 
-    def new_account(self, email: str) -> Any:
-        """An unsaved account without a password."""
-        model: Any = get_user_model()
+    def new_account(self, email: str) -> dict[str, str]:
+        """The fields of an account without a password."""
+        model = self.model
         limit = model._meta.get_field(model.USERNAME_FIELD).max_length or len(email)
         fits = len(email) <= limit and re.fullmatch(r"[\w.@+-]+", email)
         username = email if fits and email not in self._taken_usernames else secrets.token_hex(10)[:limit]
         # The email comes second, so it wins where it is the username too.
         fields = {model.USERNAME_FIELD: username, model.get_email_field_name(): email}
-        return model(**fields, password=UNUSABLE_PASSWORD_PREFIX + secrets.token_hex(20))
+        return fields | {"password": UNUSABLE_PASSWORD_PREFIX + secrets.token_hex(20)}
 
     def _read_users(self, emails: set[str]) -> None:
-        model: Any = get_user_model()
+        model = self.model
         email_field = model.get_email_field_name()
         if email_field not in {field.name for field in model._meta.fields}:
             raise ImportRefused("The user model has no email field, so orders cannot be given to customers.")

@@ -54,3 +54,6 @@ class ParsedFile:
     orders: list[ParsedOrder]
     has_emails: bool
     ignored_columns: list[str]
+    format: str
+    newest_date: datetime | None  # the file was written no earlier than this
+    knows_delivery: bool = True  # if not, its "shipped" does not contradict a stored "delivered"

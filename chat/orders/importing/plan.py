@@ -1,16 +1,17 @@
 """Compares a parsed file with the database and lists what would change. Writes nothing."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 from chat.orders.importing import stored as database
+from chat.orders.importing.age import Age, direction, judge, lacks_only_delivery
 from chat.orders.importing.merge import merge_items, merge_parcels, said
 from chat.orders.importing.options import ImportOptions, ImportRefused
 from chat.orders.importing.owners import Owners
 from chat.orders.importing.parsed import ORDER_FIELDS, ParsedFile, ParsedOrder
+from chat.orders.importing.progress import REPORT_EVERY, Progress
 from chat.orders.importing.stored import StoredOrder
-
-_PROGRESS = ("pending", "processing", "partially_shipped", "shipped", "delivered", "cancelled", "refunded")
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,11 +31,15 @@ class Change:
 class Plan:
     owners: Owners
     version: dict[str, Any]
-    ignored_columns: list[str]
+    file: ParsedFile
+    age: Age
     created: list[Change] = field(default_factory=list)
     updated: list[Change] = field(default_factory=list)
     unchanged: int = 0
     new_accounts: set[str] = field(default_factory=set)
+    # Ids of stored orders that the file vouches for: as the shop's export, or as a lesser file.
+    exported: list[int] = field(default_factory=list)
+    restated: list[int] = field(default_factory=list)
     # The rest are order numbers, for the summary.
     ownerless: list[str] = field(default_factory=list)
     unverified: list[str] = field(default_factory=list)
@@ -44,16 +49,21 @@ class Plan:
     unknown: list[str] = field(default_factory=list)
 
 
-def make_plan(file: ParsedFile, options: ImportOptions) -> Plan:
+def make_plan(file: ParsedFile, written: datetime, options: ImportOptions, progress: Progress) -> Plan:
     if not file.orders:
         raise ImportRefused("The file has a header but no orders.")
+    progress("Comparing", 0)
     version = database.version()
-    plan = Plan(Owners({order.email for order in file.orders} - {""}), version, file.ignored_columns)
-    for order, stored in database.with_stored(file.orders):
+    owners = Owners({order.email for order in file.orders} - {""})
+    plan = Plan(owners, version, file, Age(written) if options.allow_rollback else judge(file, written))
+    for done, (order, stored) in enumerate(database.with_stored(file.orders)):
+        if not done % REPORT_EVERY:
+            progress("Comparing", done / len(file.orders))
         if stored:
             _plan_update(plan, order, stored, options)
-        elif file.has_emails and order.status:
-            order.parcels = merge_parcels([], order.parcels, replace=False)
+        elif file.has_emails and (order.status or order.source_status):
+            if len(order.parcels) > 1:
+                order.parcels = merge_parcels([], order.parcels, replace=False)
             plan.created.append(Change(order, _find_owner(plan, order)))
         elif options.skip_unknown:
             plan.unknown.append(order.number)
@@ -68,13 +78,13 @@ def make_plan(file: ParsedFile, options: ImportOptions) -> Plan:
 
 
 def _plan_update(plan: Plan, order: ParsedOrder, stored: StoredOrder, options: ImportOptions) -> None:
-    old = stored.values
-    if _outdated(order, old, options):
-        plan.outdated.append(order.number)
-        plan.unchanged += 1
-        return
-    customer = _next_owner(plan, order, old, options)
-    if order.email == old["email"].lower():
+    old, has_status = stored.values, bool(order.status or order.source_status)
+    older = not options.allow_rollback and (plan.age.predates(old) or direction(order, old, plan.file) < 0)
+    if lacks_only_delivery(order, old, plan.file) or (old["status"] and not order.status):
+        order.status = order.source_status = ""
+    other_email = order.email not in ("", old["email"].lower())
+    customer = old["customer_id"] if older and other_email else _next_owner(plan, order, old, options)
+    if not other_email:
         order.email = old["email"]
     for name in ORDER_FIELDS:
         setattr(order, name, said(getattr(order, name), old[name]))
@@ -82,25 +92,41 @@ def _plan_update(plan: Plan, order: ParsedOrder, stored: StoredOrder, options: I
     order.items = merge_items(stored.items, order.items, complete=order.lists_all_items)
     order.parcels = merge_parcels(stored.parcels, order.parcels, replace=options.replace_shipments)
 
-    differs = {name: getattr(order, name) != old[name] for name in ORDER_FIELDS}
-    differs["customer"] = customer != old["customer_id"]
-    differs["items"] = order.items != stored.items
-    differs["parcels"] = order.parcels != stored.parcels
-    if fields := tuple(name for name, changed in differs.items() if changed):
-        plan.updated.append(Change(order, customer, old["id"], fields))
+    if older and _keep_stored(order, stored, adds_shipments=not has_status):
+        plan.outdated.append(order.number)
+    fields = [name for name in ORDER_FIELDS if getattr(order, name) != old[name]]
+    lines = {"items": order.items != stored.items, "parcels": order.parcels != stored.parcels}
+    fields += [name for name, changed in lines.items() if changed]
+    if not older:
+        if has_status and plan.file.has_emails:
+            plan.exported.append(old["id"])
+        elif has_status or set(fields) - {"parcels"}:
+            plan.restated.append(old["id"])
+    if customer != old["customer_id"]:
+        fields.append("customer")
+    if fields:
+        plan.updated.append(Change(order, customer, old["id"], tuple(fields)))
     else:
         plan.unchanged += 1
     if len(order.items) < len(stored.items):
         plan.lost_items.append(order.number)
+    if not fields:
+        order.items = order.parcels = []  # Frees the memory.
 
 
-def _outdated(order: ParsedOrder, old: dict[str, Any], options: ImportOptions) -> bool:
-    """Files carry no time of export, but a status that goes backwards gives an old one away."""
-    if options.allow_rollback or not order.status or old["status"] not in _PROGRESS:
-        return False
-    # A hold or a failure can come at any time before shipping.
-    status = order.status if order.status in _PROGRESS else "processing"
-    return _PROGRESS.index(status) < _PROGRESS.index(old["status"])
+def _keep_stored(order: ParsedOrder, stored: StoredOrder, *, adds_shipments: bool) -> bool:
+    """Takes back what an older file would change, and says whether there was anything.
+
+    A carrier's file may still add shipments: the shop's newer export need not know of them.
+    """
+    kept = {name: stored.values[name] for name in ORDER_FIELDS} | {"items": stored.items}
+    kept["parcels"] = (
+        merge_parcels(order.parcels, stored.parcels, replace=False) if adds_shipments else stored.parcels
+    )
+    differed = any(getattr(order, name) != value for name, value in kept.items())
+    for name, value in kept.items():
+        setattr(order, name, value)
+    return differed
 
 
 def _next_owner(plan: Plan, order: ParsedOrder, old: dict[str, Any], options: ImportOptions) -> Any:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Count, Max
+from django.db.models import Max
 
-from chat.models import Order, OrderItem, Shipment, order_key
+from chat.models import Order, OrderImport, OrderItem, Shipment, order_key
 from chat.orders.importing.options import ImportRefused
 from chat.orders.importing.parsed import ORDER_FIELDS, Item, Parcel, ParsedOrder, identity
 
@@ -22,18 +22,35 @@ class StoredOrder:
 
 
 def version() -> dict[str, Any]:
-    """Changes whenever an order is added, saved or deleted."""
-    return Order.objects.aggregate(Count("id"), Max("updated_at"))
+    """Changes whenever an order is added, saved, deleted or imported."""
+    # Apart, each is answered from an index.
+    return {
+        "count": Order.objects.count(),
+        **Order.objects.aggregate(Max("updated_at")),
+        **OrderImport.objects.aggregate(Max("id")),
+    }
+
+
+def with_states(orders: list[ParsedOrder]) -> Iterator[tuple[ParsedOrder, dict[str, Any]]]:
+    """The orders that are stored, with just enough to tell which side is newer."""
+    for start in range(0, len(orders), BATCH):
+        batch = {identity(order.number): order for order in orders[start : start + BATCH]}
+        found = Order.objects.filter(key__in={order_key(order.number) for order in batch.values()})
+        for values in found.values("number", "status", "refunded", "stated_at", "last_export"):
+            if order := batch.get(identity(values["number"])):
+                yield order, dict(values)
 
 
 def with_stored(orders: list[ParsedOrder]) -> Iterator[tuple[ParsedOrder, StoredOrder | None]]:
     for start in range(0, len(orders), BATCH):
         batch = orders[start : start + BATCH]
         found = Order.objects.filter(key__in={order_key(order.number) for order in batch})
-        items = _lines(OrderItem.objects.filter(order__in=found), Item)
-        parcels = _lines(Shipment.objects.filter(order__in=found), Parcel)
+        rows = list(found.values("id", "number", "customer_id", "stated_at", *ORDER_FIELDS))
+        ids = [values["id"] for values in rows]
+        items = _lines(OrderItem.objects.filter(order__in=ids), Item)
+        parcels = _lines(Shipment.objects.filter(order__in=ids), Parcel)
         known = defaultdict(list)
-        for values in found.values("id", "number", "customer_id", *ORDER_FIELDS):
+        for values in rows:
             stored = StoredOrder(values, items[values["id"]], parcels[values["id"]])
             known[identity(values["number"])].append(stored)
         for order in batch:

@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from chat.orders.importing.options import ImportRefused, quoted
+from chat.orders.importing.progress import REPORT_EVERY, Progress, silent
 
 MAX_BYTES = 200_000_000
 MAX_ROWS = 1_000_000
@@ -27,32 +28,45 @@ class Table:
     rows: Callable[[], Iterator[Row]]  # starts afresh at each call, so that no file is held in memory
 
 
-def read_csv(path: Path, encoding: str, is_header: Callable[[list[str]], bool]) -> Table:
+def check_file(path: Path) -> None:
     if not path.is_file():
         raise ImportRefused(f"There is no file at {path}.")
     if path.stat().st_size > MAX_BYTES:
         raise ImportRefused(f"The file is larger than {MAX_BYTES // 1_000_000} MB. Split it.")
+
+
+def read_csv(path: Path, encoding: str, is_header: Callable[[list[str]], bool], progress: Progress) -> Table:
     for skipped, line in enumerate(islice(_lines(path, encoding), HEADER_WITHIN)):
         for separator in ",;\t|":
             header = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator))
             if is_header(header):
-                return _table(path, encoding, separator, skipped, header)
-    raise ImportRefused(
+                return _table(path, encoding, separator, skipped, header, progress)
+    raise no_header()
+
+
+def no_header() -> ImportRefused:
+    return ImportRefused(
         f"No header of a known format in the first {HEADER_WITHIN} rows. "
-        "An order file has the columns order_id, email and status."
+        "An order file has the columns order_id, email and status, or is an export of Shopify or WooCommerce."
     )
 
 
-def _table(path: Path, encoding: str, separator: str, skipped: int, header: list[str]) -> Table:
+def header_width(header: list[str], row: int) -> int:
     if len(header) > MAX_COLUMNS:
-        raise ImportRefused(f"the header has more than {MAX_COLUMNS:,} columns.", skipped + 1)
-    width = max(position for position, name in enumerate(header, 1) if name.strip())
+        raise ImportRefused(f"the header has more than {MAX_COLUMNS:,} columns.", row)
+    return max(position for position, name in enumerate(header, 1) if name.strip())
+
+
+def _table(
+    path: Path, encoding: str, separator: str, skipped: int, header: list[str], progress: Progress
+) -> Table:
+    width = header_width(header, skipped + 1)
 
     def rows() -> Iterator[Row]:
         line_ends: deque[str] = deque(maxlen=1)
 
         def lines() -> Iterator[str]:
-            for line in islice(_lines(path, encoding), skipped + 1, None):
+            for line in islice(_lines(path, encoding, progress), skipped + 1, None):
                 line_ends.append(line[-1])
                 yield line
 
@@ -82,12 +96,15 @@ def _table(path: Path, encoding: str, separator: str, skipped: int, header: list
     return Table(header[:width], rows)
 
 
-def _lines(path: Path, encoding: str) -> Iterator[str]:
+def _lines(path: Path, encoding: str, progress: Progress = silent) -> Iterator[str]:
     number = 0
     try:
+        size = path.stat().st_size
         with path.open(encoding=encoding, errors="surrogateescape") as file:
             while line := file.readline(MAX_LINE_LENGTH + 1):
                 number += 1
+                if not number % REPORT_EVERY:
+                    progress("Reading", file.buffer.tell() / size)
                 if number > MAX_ROWS:
                     raise ImportRefused(f"The file has more than {MAX_ROWS:,} lines. Split it.")
                 if len(line) > MAX_LINE_LENGTH:

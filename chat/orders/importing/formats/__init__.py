@@ -1,11 +1,11 @@
 """A format is a module with `recognises(header)` and `parse(table, options)`. The first match wins."""
 
-from chat.orders.importing.formats import orderline
+from chat.orders.importing.formats import orderline, shopify, woocommerce, woocommerce_report
 from chat.orders.importing.options import ImportOptions
 from chat.orders.importing.parsed import ParsedFile
 from chat.orders.importing.table import Table
 
-FORMATS = (orderline,)
+FORMATS = (woocommerce, shopify, orderline, woocommerce_report)
 
 
 def is_header(header: list[str]) -> bool:
