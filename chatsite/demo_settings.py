@@ -6,9 +6,10 @@ from chatsite.environment import data_dir, private_dir
 
 for name in ("DATABASE_URL", "REDIS_URL", "CHAT_PUBLIC_URL", "EMAIL_URL", "SECRET_KEY"):
     os.environ.pop(name, None)
+os.environ.update(OIDC_URL="", OIDC_CLIENT_ID="", OIDC_CLIENT_SECRET="")
 os.environ["CHAT_DATA_DIR"] = str(private_dir(data_dir()) / "demo")
 
 from chatsite.settings import *  # noqa: E402, F403
 
-# The demo command refuses to run under any other settings.
+# The demo command refuses to run under any other settings. It also prints sign-in codes.
 IS_DEMO = True

@@ -32,6 +32,8 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "allauth",
     "allauth.account",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.openid_connect",
 ]
 
 # Every one must be async-capable, or it would hold a thread for each stream.
@@ -109,6 +111,24 @@ ACCOUNT_SIGNUP_FIELDS = ["username*", "email*", "password1*"]
 ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_SESSION_REMEMBER = True
 ACCOUNT_LOGOUT_REDIRECT_URL = "account_login"
+ACCOUNT_DEFAULT_HTTP_PROTOCOL = _public.scheme or "http"
+ACCOUNT_RATE_LIMITS = {"request_login_code": "20/m/ip,3/m/key,10/h/key", "confirm_login_code": "5/h/key"}
+# The throttles live here. Past Django's 300 entries, a busy minute would push them out.
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
+        "OPTIONS": {"MAX_ENTRIES": 100_000},
+    }
+}
+
+SOCIALACCOUNT_ADAPTER = "chatsite.sign_in.oidc.ProviderAdapter"
+OIDC = {
+    "url": env.str("OIDC_URL", ""),
+    "client_id": env.str("OIDC_CLIENT_ID", ""),
+    # Not through `env`, which reads a value that starts with $ as another variable's name.
+    "secret": os.environ.get("OIDC_CLIENT_SECRET", ""),
+    "name": env.str("OIDC_NAME", "") or env.str("CHAT_SHOP_NAME", "") or "OpenID Connect",
+}
 
 globals().update(env.email_url_config(env.str("EMAIL_URL", "") or "dummymail://"))
 EMAIL_TIMEOUT = 20

@@ -1,0 +1,1 @@
+"""Ways in for customers who have no password."""
