@@ -1,4 +1,6 @@
 from django.apps import AppConfig
+from django.db.backends.signals import connection_created
+from django.db.models.signals import post_migrate
 
 
 class ChatConfig(AppConfig):
@@ -7,4 +9,7 @@ class ChatConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        from chat import checks  # noqa: F401
+        from chat import checks, fulltext  # noqa: F401
+
+        connection_created.connect(fulltext.prepare_connection)
+        post_migrate.connect(fulltext.install, sender=self)

@@ -21,6 +21,8 @@ for name in [name for name in os.environ if name.startswith(OUTSIDE)]:
 _data_dir = tempfile.mkdtemp(prefix="orderline-test-")
 atexit.register(shutil.rmtree, _data_dir, ignore_errors=True)
 os.environ.update(CHAT_ENV_FILE=os.devnull, CHAT_DATA_DIR=_data_dir)
+if _database_url := os.environ.get("TEST_DATABASE_URL"):
+    os.environ["DATABASE_URL"] = _database_url
 
 from chatsite.settings import *  # noqa: E402, F403
 from chatsite.settings import DATABASES  # noqa: E402
@@ -30,6 +32,7 @@ from chatsite.settings import DATABASES  # noqa: E402
 CHAT_MESSAGES_PER_MINUTE = CHAT_MAX_RUNNING_REPLIES = 100_000
 CHAT_SIDE_MODEL = "none"
 
-# A file, because the server's threads and subprocesses share it with the test.
-DATABASES["default"]["TEST"] = {"NAME": f"{_data_dir}/test.sqlite3"}
+if not _database_url:
+    # A file, because the server's threads and subprocesses share it with the test.
+    DATABASES["default"]["TEST"] = {"NAME": f"{_data_dir}/test.sqlite3"}
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
