@@ -1,4 +1,5 @@
 from chat.models.calls import ModelCall, ToolCall
+from chat.models.cases import Case, Note
 from chat.models.conversations import Conversation, Message, Topic, Turn
 from chat.models.feedback import Feedback
 from chat.models.limits import Controls, LedgerDay
@@ -6,9 +7,12 @@ from chat.models.mail import Mail
 from chat.models.orders import Order, OrderImport, OrderItem, OrderStatus, Shipment, order_key
 from chat.models.photos import Photo
 from chat.models.review import OrderLookup, Reading, Reason, Review
+from chat.models.roles import Role
 from chat.models.stats import Dashboard, Rollup, RollupDay
+from chat.models.uploads import OrderUpload, OrderUploadPart
 
 __all__ = [
+    "Case",
     "Controls",
     "Conversation",
     "Dashboard",
@@ -17,15 +21,19 @@ __all__ = [
     "Mail",
     "Message",
     "ModelCall",
+    "Note",
     "Order",
     "OrderImport",
     "OrderItem",
     "OrderLookup",
     "OrderStatus",
+    "OrderUpload",
+    "OrderUploadPart",
     "Photo",
     "Reading",
     "Reason",
     "Review",
+    "Role",
     "Rollup",
     "RollupDay",
     "Shipment",

@@ -93,6 +93,9 @@ class OrderImport(models.Model):
 
     file_name = models.CharField(max_length=255)
     imported_at = models.DateTimeField(default=timezone.now)
+    uploaded_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="+"
+    )
     finished_at = models.DateTimeField(
         "data as of",
         default=timezone.now,
