@@ -62,7 +62,8 @@ def conversation(customer: Customer, conversation_id: uuid.UUID, *, lock: bool =
     """The customer's conversation; unsaved if it is a new chat. `lock` saves it and serialises writers."""
     found = conversations(customer).filter(pk=conversation_id)
     if lock:
-        found = found.select_for_update()
+        # A full lock would deadlock on PostgreSQL with writers of rows that only refer to this one.
+        found = found.select_for_update(no_key=True)
     for stored in found:
         return stored
     if not constant_time_compare(

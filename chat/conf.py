@@ -10,6 +10,8 @@ from django.core.signals import setting_changed
 from django.dispatch import receiver
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FilePath, PositiveFloat, PositiveInt
 
+from chat import hours
+
 
 def _from_json(value: Any) -> Any:
     return json.loads(value) if isinstance(value, str) else value
@@ -45,6 +47,8 @@ class Conf(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     public_url: OptionalUrl = ""
+    # Set by the server. Emails link to it when there is no public address.
+    local_url: OptionalUrl = ""
     shop_name: str = "Our shop"
     shop_url: OptionalUrl = ""
     shop_logo: FilePath | None = None
@@ -72,6 +76,7 @@ class Conf(BaseModel):
     customer_daily_budget: Dollars = Decimal(2)
     shop_daily_budget: Dollars = Decimal(100)
     staff_emails: CommaList = ()
+    opening_hours: Annotated[tuple[hours.Shift, ...], BeforeValidator(hours.parse)] = ()
     orders_stale_hours: Annotated[float, Field(gt=0, le=1_000_000)] = 26
 
     turn_seconds: PositiveFloat = 180

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable
 from datetime import timedelta
 from smtplib import SMTPRecipientsRefused
+from typing import Any
 
 from django.conf import settings
 from django.contrib.auth import get_user_model
@@ -11,7 +12,7 @@ from django.core.mail import send_mail
 from django.utils import timezone
 
 from chat.conf import conf
-from chat.models import Mail
+from chat.models import Conversation, Mail
 
 logger = logging.getLogger(__name__)
 
@@ -25,21 +26,36 @@ def is_configured() -> bool:
 
 
 def link(path: str) -> str:
-    return conf().public_url.rstrip("/") + path
+    return (conf().public_url or conf().local_url).rstrip("/") + path
+
+
+def address_of(user: Any) -> str:
+    return getattr(user, user.get_email_field_name(), "") or ""
 
 
 def staff_addresses() -> list[str]:
     users = get_user_model()
     fallback = (user for user in users._default_manager.filter(is_superuser=True) if user.is_active)
-    return list(conf().staff_emails) or [getattr(user, users.get_email_field_name()) for user in fallback]
+    return list(conf().staff_emails) or [address_of(user) for user in fallback]
 
 
-def queue(recipients: Iterable[str], subject: str, body: str) -> None:
+def queue(
+    recipients: Iterable[str],
+    subject: str,
+    body: str,
+    *,
+    about: Conversation | None = None,
+    delay: timedelta = timedelta(),
+) -> None:
     """Call it in the transaction that stores the news, so that both happen or neither."""
     if is_configured():
         one_line = " ".join(subject.split())[:200]
         Mail.objects.bulk_create(
-            Mail(recipient=one, subject=one_line, body=body) for one in recipients if one
+            Mail(
+                recipient=one, subject=one_line, body=body, conversation=about, due_at=timezone.now() + delay
+            )
+            for one in recipients
+            if one
         )
 
 

@@ -27,6 +27,7 @@ urlpatterns = [
     path(API + "retry/", api.retry, name="api-retry"),
     path(API + "events/", api.events, name="api-events"),
     path(API + "stop/", api.stop, name="api-stop"),
+    path(API + "handoff/", api.handoff, name="api-handoff"),
     path("healthz", health.healthz, name="healthz"),
     *photos.urlpatterns,
 ]

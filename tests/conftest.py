@@ -111,3 +111,12 @@ def stuck_tool(monkeypatch):
     monkeypatch.setattr("chat.orders.lookup.matching_numbers", hang)
     yield SimpleNamespace(entered=entered)
     released.set()
+
+
+@pytest.fixture
+def mailbox(settings):
+    from tests.support.mailbox import Mailbox
+
+    mailbox = Mailbox(settings)
+    yield mailbox
+    mailbox.close()

@@ -58,6 +58,7 @@ class ToolCall(models.Model):
         NOT_YOURS = "not_yours", "Someone else's order"
         AMBIGUOUS = "ambiguous"
         INVALID = "invalid", "Invalid arguments"
+        DECLINED = "declined"
         UNKNOWN_TOOL = "unknown_tool"
         ERROR = "error"
         INTERRUPTED = "interrupted"

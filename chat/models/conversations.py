@@ -43,6 +43,8 @@ class Conversation(models.Model):
     # The model is sent messages from this id on. Stored, so that a trimmed prefix stays cacheable.
     history_start = models.BigIntegerField(default=0, editable=False)
     topic = models.CharField(max_length=20, choices=Topic, blank=True)
+    # Of the page or script that the customer last wrote from, for emails.
+    language = models.CharField(max_length=15, blank=True, editable=False)
     # Where the API keeps this conversation's files for code execution.
     container_id = models.CharField(max_length=200, blank=True, editable=False)
     # It tried other people's orders more than once.
@@ -61,6 +63,10 @@ class Conversation(models.Model):
 
     def __str__(self) -> str:
         return self.title or str(self.id)
+
+    @property
+    def has_open_case(self) -> bool:
+        return self.status in (self.Status.WAITING, self.Status.WITH_STAFF)
 
     def suggest_title(self, title: str) -> None:
         """Store an automatic title, unless the customer has chosen one, even since this row was read."""
@@ -137,6 +143,10 @@ class Message(models.Model):
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="messages")
     turn = models.ForeignKey(Turn, models.CASCADE, null=True, blank=True, related_name="messages")
     role = models.CharField(max_length=10, choices=Role)
+    # Which member of staff wrote it. The customer is not told.
+    author = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="+", db_index=False
+    )
     state = models.CharField(max_length=10, choices=State, default=State.COMPLETE)
     error_code = models.CharField(max_length=30, blank=True)
     retryable = models.BooleanField(default=True)
@@ -152,6 +162,11 @@ class Message(models.Model):
 
     class Meta:
         ordering = ["id"]
+        indexes = [
+            models.Index(
+                fields=["author"], condition=models.Q(author__isnull=False), name="chat_message_author"
+            )
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["conversation", "client_id"],

@@ -16,7 +16,7 @@ CHARACTERS_PER_TOKEN = 3
 
 @dataclass(frozen=True)
 class Exchange:
-    """Customer messages and the reply to them: the unit in which history is trimmed."""
+    """What the customer and staff wrote, and the reply to it: the unit in which history is trimmed."""
 
     first_id: int
     messages: list[ApiMessage]
@@ -30,7 +30,7 @@ def load(conversation: Conversation) -> list[Exchange]:
         .values_list("id", "role", "content", "size")
     )
     exchanges: list[Exchange] = []
-    for asked, group in groupby(rows, key=lambda row: row[1] == Message.Role.CUSTOMER):
+    for asked, group in groupby(rows, key=lambda row: row[1] != Message.Role.ASSISTANT):
         part = list(group)
         messages = [message for row in part for message in (row[2] if asked else closed_rounds(row[2]))]
         tokens = sum(row[3] for row in part) // CHARACTERS_PER_TOKEN + photos.budget_share(messages)

@@ -5,11 +5,11 @@ import logging
 import time
 from collections.abc import Awaitable, Callable
 
-from chat import limits, mail, sessions
+from chat import bus, limits, mail, sessions
 from chat.background import run_db, run_slow, spawn
 from chat.models import Controls, Turn
 from chat.stats import rollup
-from chat.turns import hub, presence, runner, saving
+from chat.turns import hub, presence, runner, saving, summaries
 from chat.turns.presence import Departure, Manner
 from chat.turns.reply import INTERRUPTED, STOPPED
 
@@ -26,10 +26,12 @@ _chores: list[asyncio.Task[None]] = []
 def start() -> None:
     """Safe to call often: daphne has no start-up event, so every connection calls it."""
     if not _chores or _chores[0].done():
+        bus.loop = asyncio.get_running_loop()
         _chores[:] = [
             spawn(_repeat(save_running, SAVE_SECONDS)),
             spawn(_repeat(recover_neglected, SAVE_SECONDS)),
             spawn(_repeat(follow_controls, SAVE_SECONDS)),
+            spawn(_repeat(summaries.start_due, SAVE_SECONDS)),
             spawn(_repeat(send_mail, SAVE_SECONDS)),
             spawn(_repeat(rollup.catch_up, rollup.SECONDS_BETWEEN)),
             spawn(_repeat(end_signed_out, SIGN_IN_CHECK_SECONDS)),

@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import dataclass, field
 from uuid import UUID
 
+from chat import bus
 from chat.sessions import SignIn
 from chat.turns.feed import Feed
 
@@ -18,6 +19,8 @@ class Watcher:
     page_id: str = ""
     # The one turn that an API client follows, once that is known.
     turn_id: int | None = None
+    # Staff look on. They are no audience and take none of a customer's connections.
+    is_staff: bool = False
     transcript_changed: bool = True
     signed_out: bool = False
     _woken: asyncio.Event = field(default_factory=asyncio.Event)
@@ -39,13 +42,16 @@ by_customer: dict[object, set[Watcher]] = {}
 
 def add(watcher: Watcher) -> None:
     by_conversation.setdefault(watcher.conversation_id, set()).add(watcher)
-    by_customer.setdefault(watcher.sign_in.customer.pk, set()).add(watcher)
+    if not watcher.is_staff:
+        by_customer.setdefault(watcher.sign_in.customer.pk, set()).add(watcher)
 
 
 def remove(watcher: Watcher) -> None:
     by_conversation[watcher.conversation_id].remove(watcher)
     if not by_conversation[watcher.conversation_id]:
         del by_conversation[watcher.conversation_id]
+    if watcher.is_staff:
+        return
     by_customer[watcher.sign_in.customer.pk].remove(watcher)
     if not by_customer[watcher.sign_in.customer.pk]:
         del by_customer[watcher.sign_in.customer.pk]
@@ -65,6 +71,11 @@ def wake(conversation_id: UUID) -> None:
 
 def announce_change(conversation_id: UUID) -> None:
     """Say, after the commit, that the stored conversation changed."""
-    for watcher in by_conversation.get(conversation_id, ()):
+    bus.publish("changed", conversation=str(conversation_id))
+
+
+@bus.on("changed")
+def note_change(conversation: str) -> None:
+    for watcher in by_conversation.get(UUID(conversation), ()):
         watcher.transcript_changed = True
         watcher.wake()

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 from uuid import UUID
 
 from django.utils import translation
@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from opentelemetry import context
 
 from chat import access, sessions
+from chat.access import Customer
 from chat.background import run_db, spawn
 from chat.conf import conf
 from chat.photos.store import parse_ids
@@ -19,6 +20,8 @@ from chat.sessions import SignIn
 from chat.text import clean_text
 from chat.turns import hub, queue, runner
 from chat.turns.queue import Accepted
+
+T = TypeVar("T")
 
 MAX_CLIENT_ID_LENGTH = 100
 
@@ -74,8 +77,31 @@ def try_again(sign_in: SignIn, conversation_id: UUID, origin: str) -> asyncio.Ta
 
 
 async def stop(sign_in: SignIn, conversation_id: UUID) -> None:
-    await run_db(access.conversation, sign_in.customer, conversation_id)
-    await asyncio.shield(spawn(runner.stop(conversation_id)))
+    await act(sign_in, conversation_id, _stop)
+
+
+def _stop(customer: Customer, conversation_id: UUID) -> None:
+    queue.request_stop(access.conversation(customer, conversation_id).pk)
+
+
+async def act(sign_in: SignIn, conversation_id: UUID, action: Callable[..., T], *details: Any) -> T:
+    """Anything else that a customer does to a conversation. It is done even if the caller goes away."""
+    return await asyncio.shield(spawn(run_db(_as_customer(sign_in, conversation_id, action, *details))))
+
+
+def _as_customer(
+    sign_in: SignIn, conversation_id: UUID, action: Callable[..., T], *details: Any
+) -> Callable[[], T]:
+    language = translation.get_language()
+
+    def checked() -> T:
+        # A socket was signed in when it opened, which may be long ago.
+        if sessions.ended([sign_in]):
+            raise signed_out()
+        with translation.override(language):
+            return action(sign_in.customer, conversation_id, *details)
+
+    return checked
 
 
 def _admit(
@@ -89,14 +115,10 @@ def _admit(
         raise Refusal(
             503, "restarting", _("We are restarting. Please send it again in a moment."), retry_after=5
         )
-    language, trace_context = translation.get_language(), context.get_current()
-
-    def checked_store() -> Accepted:
-        # A socket was signed in when it opened, which may be long ago.
-        if sessions.ended([sign_in]):
-            raise signed_out()
-        with translation.override(language):
-            return store(sign_in.customer, conversation_id, *details)
+    checked_store, trace_context = (
+        _as_customer(sign_in, conversation_id, store, *details),
+        context.get_current(),
+    )
 
     async def admit() -> Accepted:
         context.attach(trace_context)

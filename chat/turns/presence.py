@@ -17,7 +17,7 @@ from chat.background import run_db, spawn
 from chat.conf import conf
 from chat.models import Turn
 from chat.refusals import Refusal
-from chat.turns import hub, runner
+from chat.turns import hub, queue
 from chat.turns.hub import Watcher
 
 # Long enough for a reloading page to be noticed, short enough to close the call within a second.
@@ -107,7 +107,7 @@ async def _stop_unread(departure: Departure) -> None:
         followed = {one.turn_id for one in audience if one.conversation_id == conversation_id}
         # A page follows every turn.
         if None not in followed and (unread := [pk for pk in turn_ids if pk not in followed]):
-            await runner.stop(conversation_id, only=unread)
+            await run_db(queue.request_stop, conversation_id, only=unread)
 
 
 def _turns_at_risk(departure: Departure) -> dict[UUID, list[int]]:

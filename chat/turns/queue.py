@@ -12,7 +12,7 @@ from django.utils import timezone
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
-from chat import access, limits
+from chat import access, bus, cases, limits
 from chat.access import Customer
 from chat.models import Controls, Conversation, Message, Turn
 from chat.photos import store as photos
@@ -40,7 +40,8 @@ class Job:
 
 @dataclass(frozen=True)
 class Accepted:
-    turn_id: int
+    # None if the message is for staff, and the assistant will not answer it.
+    turn_id: int | None
     job: Job | None = None
     repeated: bool = False
 
@@ -63,31 +64,55 @@ def add_message(
         for turn_id in conversation.messages.filter(client_id=client_id).values_list("turn_id", flat=True):
             return Accepted(turn_id, repeated=True)
     controls = Controls.current()
-    _check_limits(conversation, controls)
-    unfinished = {turn.state: turn for turn in conversation.turns.unfinished()}
-    if turn := unfinished.get(Turn.State.QUEUED):
-        _join(turn, origin)
-    else:
-        turn = _create_turn(conversation, origin)
+    limits.count_message(customer.pk)
+    turn, is_next = (
+        (None, False) if _is_for_staff(conversation, controls) else _queue(conversation, controls, origin)
+    )
     message = Message.objects.create(
         conversation=conversation,
         turn=turn,
         role=Message.Role.CUSTOMER,
         text=text,
-        content=[prompt.customer_message(text, photo_ids, controls.current_notice)],
+        content=[
+            prompt.customer_message(
+                text, photo_ids, controls.current_notice, cases.state_for_the_model(conversation)
+            )
+        ],
         client_id=client_id,
     )
     photos.attach(customer, message, photo_ids)
     conversation.title = conversation.title or first_words(text or _("Photo"))
-    conversation.updated_at = timezone.now()
-    conversation.save(update_fields=["title", "updated_at"])
-    return Accepted(
-        turn.pk, None if Turn.State.RUNNING in unfinished else start(turn, conversation, customer)
-    )
+    cases.note_customer_message(conversation)
+    _touch(conversation)
+    if turn is None:
+        return Accepted(None)
+    return Accepted(turn.pk, start(turn, conversation, customer) if is_next else None)
+
+
+def _is_for_staff(conversation: Conversation, controls: Controls) -> bool:
+    if conversation.status == Conversation.Status.WAITING:
+        # With the assistant out of action, whoever waits must still be able to say what is wrong.
+        return bool(limits.obstacle(conversation.customer_id, controls))
+    return conversation.status == Conversation.Status.WITH_STAFF
+
+
+def _queue(conversation: Conversation, controls: Controls, origin: str) -> tuple[Turn, bool]:
+    """The turn that will answer, and whether it may start at once."""
+    _check_limits(conversation, controls)
+    unfinished = {turn.state: turn for turn in conversation.turns.unfinished()}
+    if turn := unfinished.get(Turn.State.QUEUED):
+        _join(turn, origin)
+    return turn or _create_turn(conversation, origin), Turn.State.RUNNING not in unfinished
+
+
+def _touch(conversation: Conversation) -> None:
+    if conversation.status == Conversation.Status.RESOLVED:
+        conversation.status = Conversation.Status.ASSISTANT
+    conversation.updated_at, conversation.language = timezone.now(), get_language() or ""
+    conversation.save(update_fields=["title", "status", "language", "updated_at"])
 
 
 def _check_limits(conversation: Conversation, controls: Controls) -> None:
-    limits.count_message(conversation.customer_id)
     if obstacle := limits.obstacle(conversation.customer_id, controls):
         raise limits.refusal_for(obstacle)
     limits.check_running_replies(conversation.customer_id, conversation.pk)
@@ -119,15 +144,25 @@ def _create_turn(conversation: Conversation, origin: str) -> Turn:
 def try_again(customer: Customer, conversation_id: UUID, origin: str) -> Accepted:
     """Answer the last question anew, in a bubble of its own."""
     conversation = access.conversation(customer, conversation_id, lock=True)
+    if conversation.status == Conversation.Status.WITH_STAFF:
+        raise cases.with_staff()
     last = conversation.messages.last()
     # A stop leaves the messages of the queued turn without any reply.
     unanswered = last and last.role == Message.Role.CUSTOMER and last.in_history
     if not last or not (unanswered or last.can_try_again) or conversation.turns.unfinished().exists():
         raise Refusal(409, "nothing_to_retry", _("There is no reply to try again."))
-    _check_limits(conversation, Controls.current())
+    controls = Controls.current()
+    limits.count_message(customer.pk)
+    _check_limits(conversation, controls)
     if not unanswered:
         last.in_history = False
         last.save(update_fields=["in_history"])
+    # The date, the notice or the state of a case may have changed since it was asked.
+    if asked := conversation.messages.filter(role=Message.Role.CUSTOMER, in_history=True).last():
+        context = prompt.context_block(controls.current_notice, cases.state_for_the_model(conversation))
+        asked.content[0]["content"][0] = context
+        asked.save(update_fields=["content"])
+    _touch(conversation)
     turn = _create_turn(conversation, origin)
     return Accepted(turn.pk, start(turn, conversation, customer))
 
@@ -144,7 +179,7 @@ def start(turn: Turn, conversation: Conversation, customer: Customer) -> Job:
 
 def lock(conversation_id: UUID) -> Conversation | None:
     """For the engine's own work on a turn, whose owner was checked when it was queued."""
-    found = Conversation.objects.select_for_update().filter(pk=conversation_id)  # noqa: TID251
+    found = Conversation.objects.select_for_update(no_key=True).filter(pk=conversation_id)  # noqa: TID251
     return next(iter(found), None)
 
 
@@ -157,14 +192,8 @@ def start_next(conversation: Conversation) -> Job | None:
     return job
 
 
-@dataclass(frozen=True)
-class Stopped:
-    running: list[int]
-    dropped: list[int]
-
-
 @transaction.atomic
-def request_stop(conversation_id: UUID, only: list[int] | None = None) -> Stopped:
+def request_stop(conversation_id: UUID, only: list[int] | None = None) -> None:
     """Mark the running turn, for whichever process runs it, and drop the queued one. Messages stay."""
     lock(conversation_id)
     turns = Turn.objects.unfinished().filter(conversation_id=conversation_id)
@@ -175,4 +204,5 @@ def request_stop(conversation_id: UUID, only: list[int] | None = None) -> Stoppe
     Turn.objects.filter(pk__in=dropped).update(
         stop_requested=True, state=Turn.State.FINISHED, lease_until=None
     )
-    return Stopped(running, dropped)
+    if states:
+        bus.publish_on_commit("stop", running=running, dropped=dropped)

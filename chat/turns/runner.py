@@ -4,18 +4,17 @@ import asyncio
 import logging
 import time
 from collections.abc import Collection
-from uuid import UUID
 
 from django.db import InterfaceError, OperationalError
 from django.utils import translation
 from opentelemetry import context
 
-from chat import telemetry
+from chat import bus, telemetry
 from chat.background import run_db, spawn
 from chat.claude.options import options
 from chat.conf import conf
 from chat.models import Message
-from chat.turns import hub, queue, saving, titles
+from chat.turns import hub, saving, titles
 from chat.turns.loop import answer
 from chat.turns.queue import Job
 from chat.turns.reply import INTERRUPTED, STOPPED, Ending, Reply, failed
@@ -110,13 +109,13 @@ class Run:
                 await asyncio.sleep(1)
 
 
-async def stop(conversation_id: UUID, only: list[int] | None = None) -> None:
-    """Stop the conversation's turns, or only the given ones. The caller has checked who is asking."""
-    stopped = await run_db(queue.request_stop, conversation_id, only)
-    for turn_id in stopped.running:
+@bus.on("stop")
+def _stop(running: list[int], dropped: list[int]) -> None:
+    for turn_id in running:
         if run := runs.get(turn_id):
             run.interrupt(STOPPED)
-    await settle(stopped.dropped)
+    if dropped:
+        spawn(settle(dropped))
 
 
 async def settle(turn_ids: Collection[int]) -> None:

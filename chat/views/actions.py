@@ -5,6 +5,7 @@ import json
 from typing import Any
 from uuid import UUID
 
+from chat import cases
 from chat.conf import conf
 from chat.models import Turn
 from chat.refusals import Refusal, bad_request
@@ -41,6 +42,12 @@ async def perform(sign_in: SignIn, conversation_id: UUID, data: str | bytes) -> 
                 await asyncio.shield(intake.try_again(sign_in, conversation_id, Turn.Origin.PAGE))
             case "stop":
                 await intake.stop(sign_in, conversation_id)
+            case "handoff":
+                await intake.act(sign_in, conversation_id, cases.request)
+            case "withdraw":
+                await intake.act(sign_in, conversation_id, cases.withdraw)
+            case "seen":
+                await intake.act(sign_in, conversation_id, cases.mark_seen)
             case _:
                 raise bad_request("Unknown action.")
     except Refusal as refusal:

@@ -8,9 +8,10 @@ from django.core.paginator import InvalidPage, Paginator
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.urls import reverse
 
-from chat import access
+from chat import access, cases, hours
 from chat.access import Customer
 from chat.background import run_db
+from chat.conf import conf
 from chat.models import Turn
 from chat.refusals import bad_request
 from chat.sessions import SignIn
@@ -89,14 +90,17 @@ async def _reply(
 ) -> HttpResponseBase:
     if "respond-async" in request.headers.get("Prefer", "").lower():
         accepted = await asyncio.shield(submit(sign_in, conversation_id, *details, Turn.Origin.BACKGROUND))
+        if accepted.turn_id is None:
+            return _left_for_staff()
         url = reverse("chat:api-events", args=[conversation_id], query={"turn": accepted.turn_id})
         return JsonResponse(
             {"events": url}, status=202, headers={"Location": url, "Preference-Applied": "respond-async"}
         )
 
     def left(accepting: asyncio.Task[Accepted]) -> None:
-        if not follower.saw_the_end and not accepting.cancelled() and not accepting.exception():
-            turn_id = accepting.result().turn_id
+        if follower.saw_the_end or accepting.cancelled() or accepting.exception():
+            return
+        if turn_id := accepting.result().turn_id:
             presence.note_departure(
                 Departure(sign_in.customer.pk, conversation_id, Manner.REQUEST_CLOSED, turn_id=turn_id)
             )
@@ -106,13 +110,19 @@ async def _reply(
     follower = Follower(Watcher(sign_in, conversation_id))
     # The connection may close before the message is stored, so the departure waits for that.
     hold_until_closed(request, presence.watching(follower.watcher, lambda: accepting.add_done_callback(left)))
-    follower.begin_at(Position((await asyncio.shield(accepting)).turn_id))
+    if (turn_id := (await asyncio.shield(accepting)).turn_id) is None:
+        return _left_for_staff()
+    follower.begin_at(Position(turn_id))
 
     if request.GET.get("stream") == "json":
         return reply_forms.as_json_array(follower)
     if request.get_preferred_type(["application/json", "text/event-stream"]) == "text/event-stream":
         return reply_forms.as_events(follower)
     return await reply_forms.as_json(follower)
+
+
+def _left_for_staff() -> HttpResponseBase:
+    return JsonResponse({"events": None}, status=202)
 
 
 @signed_in("GET")
@@ -136,3 +146,11 @@ async def events(request: HttpRequest, sign_in: SignIn, conversation_id: UUID) -
 async def stop(request: HttpRequest, sign_in: SignIn, conversation_id: UUID) -> HttpResponseBase:
     await intake.stop(sign_in, conversation_id)
     return JsonResponse({"stopped": True})
+
+
+@signed_in("POST", "DELETE")
+async def handoff(request: HttpRequest, sign_in: SignIn, conversation_id: UUID) -> HttpResponseBase:
+    action = cases.request if request.method == "POST" else cases.withdraw
+    found = await intake.act(sign_in, conversation_id, action)
+    opening = hours.next_opening(conf().opening_hours) if found.has_open_case else None
+    return JsonResponse({"status": found.status, "staff_back_at": opening})

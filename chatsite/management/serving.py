@@ -2,7 +2,10 @@
 
 import socket
 
+from django.conf import settings
 from django.core.management import CommandError
+
+from chat.conf import conf
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -21,5 +24,7 @@ def run(listener: socket.socket) -> None:
     from chatsite.asgi import application
     from chatsite.server.launcher import Server
 
+    settings.CHAT_LOCAL_URL = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    conf.cache_clear()
     connections.close_all()
     Server(application, listener).run()

@@ -1,6 +1,7 @@
 // The chat page's entry point.
 
 import "./composer.js";
+import "./handoff.js";
 import "./history.js";
 import "./replies.js";
 import "./times.js";

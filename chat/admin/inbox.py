@@ -1,0 +1,5 @@
+from django.contrib import admin
+
+from chat.models import Case
+
+admin.site.register(Case)
