@@ -12,6 +12,7 @@ OUTSIDE = (
     "DATABASE_URL",
     "REDIS_URL",
     "EMAIL_URL",
+    "OIDC_",
     "SECRET_KEY",
     "TIME_ZONE",
 )

@@ -53,7 +53,7 @@ class Handler(BaseHTTPRequestHandler):
             return self.answer({"error": "invalid_grant"}, 400)
         now = int(time.time())
         claims = {"iss": provider.url, "aud": CLIENT_ID, "sub": "1", "iat": now, "exp": now + 60}
-        token = jwt.encode(claims | provider.token_claims, SECRET)
+        token = jwt.encode(claims | provider.token_claims, jwt.Key.load(SECRET, "HS256"), "HS256")
         return self.answer({"access_token": "access", "token_type": "Bearer", "id_token": token})
 
     def answer(self, body, status=200, **headers):

@@ -16,7 +16,7 @@ async def test_the_shops_link_survives_sign_in_and_asks_nothing_by_itself(
     page = await visitors.open(None, "/?order=1042")
     await expect(page.get_by_role("link", name="help@shop.example")).to_be_visible()
     await expect(page.locator("img")).to_have_js_property("naturalWidth", 8)
-    await expect(button(page, "Sign in")).to_have_css("background-color", "rgb(255, 204, 0)")
+    await expect(button(page, "Email me a code")).to_have_css("background-color", "rgb(255, 204, 0)")
     await sign_in(page, "dana")
 
     await expect(page.locator("#welcome")).to_contain_text("I am an AI assistant")
