@@ -107,14 +107,15 @@ class Call:
         usage = dict(self.response.usage)
         if not self.response.usage_is_final:
             received = math.ceil(self.response.characters() / CHARACTERS_PER_TOKEN)
-            if not any(usage.values()) and (received or not self._turned_away):
+            if not any(usage.values()) and (self.response.accepted or not self._turned_away):
                 usage["input_tokens"] = self.prompt_tokens
+            usage["input_tokens"] += math.ceil(self.response.result_characters / CHARACTERS_PER_TOKEN)
             usage["output_tokens"] = max(usage["output_tokens"], received)
         return usage
 
     def cost(self) -> Decimal:
         return prices.cost(
-            self.model, self.usage(), hour_cache=self._hour_cache, searches=self.response.searches
+            self.model, self.usage(), hour_cache=self._hour_cache, searches=self.response.searches()
         )
 
     def row(self) -> ModelCall:

@@ -10,7 +10,7 @@ from django.core.checks import CheckMessage, Error, register
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from chat.claude import compatibility, prices
+from chat.claude import compatibility, prices, shapes
 from chat.claude.options import Options, Strict, options
 from chat.conf import Conf, conf
 from chat.tools import registry
@@ -33,7 +33,7 @@ def check_settings(**kwargs: Any) -> list[CheckMessage]:
         options()
     except ValidationError as invalid:
         return errors + [_bad_option(problem) for problem in invalid.errors()]
-    return [*errors, *_rejected_options(), *_missing_prices()]
+    return [*errors, *_misshapen_options(), *_rejected_options(), *_missing_prices()]
 
 
 def _suggestion(name: str, known: Iterable[str], cutoff: float = 0.6) -> str:
@@ -73,6 +73,11 @@ def _bad_option(problem: ErrorDetails) -> Error:
     return Error(f"CHAT_REQUEST_OPTIONS.{path}: {message}", hint, id="chat.E003")
 
 
+def _misshapen_options() -> Iterator[Error]:
+    for path, message in shapes.problems(options()):
+        yield Error(f"CHAT_REQUEST_OPTIONS.{path}: {message}", OPTIONS_HINT, id="chat.E003")
+
+
 def _rejected_options() -> Iterator[Error]:
     problems = list(compatibility.contradictions(options(), registry.tools()))
     for model in filter(None, (options().model, conf().fallback_model)):
@@ -82,7 +87,7 @@ def _rejected_options() -> Iterator[Error]:
 
 def _missing_prices() -> Iterator[Error]:
     chat_models = list(filter(None, (options().model, conf().fallback_model)))
-    surcharged = options().speed == "fast" or options().inference_geo not in (None, "global")
+    regional = options().inference_geo not in (None, "global")
     for model in dict.fromkeys(filter(None, (*chat_models, conf().side_model))):
         example = json.dumps({model: {"input": 3, "output": 15}})
         hint = f"Give US dollars per million tokens: CHAT_PRICES='{example}'."
@@ -92,6 +97,8 @@ def _missing_prices() -> Iterator[Error]:
             hint = f"{hint} {_suggestion(model, prices.BUILT_IN, 0.85)}".strip()
             yield Error(f"The model {model} has no price, so no budget could hold.", hint, id="chat.E005")
         else:
-            if surcharged and model in chat_models and model not in conf().prices:
+            # Side calls carry inference_geo, but not speed.
+            surcharged = regional or (options().speed == "fast" and model in chat_models)
+            if surcharged and model not in conf().prices:
                 message = f"The built-in price of {model} does not cover speed or inference_geo."
                 yield Error(message, hint, id="chat.E005")

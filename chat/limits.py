@@ -1,5 +1,6 @@
 """Rate and spend. Both live in the database, so they hold across entry points, processes and restarts."""
 
+import logging
 import math
 from collections import Counter
 from collections.abc import Iterable
@@ -18,6 +19,8 @@ from chat.conf import conf
 from chat.events import explain
 from chat.models import Controls, LedgerDay, Turn
 from chat.refusals import Refusal
+
+logger = logging.getLogger(__name__)
 
 UNITS_PER_DOLLAR = 10**8
 WARNING_SHARE = Decimal("0.8")
@@ -69,9 +72,9 @@ def refusal_for(code: str) -> Refusal:
 def count_message(customer_id: object) -> None:
     """Refuses past the rate. It locks the customer's row, so their other requests wait for the commit."""
     day, rows = today(), LedgerDay.objects.filter(account=_account(customer_id))
-    row, is_new = rows.select_for_update().get_or_create(account=_account(customer_id), day=day)
-    # The last minute may reach back into yesterday.
-    earlier = rows.filter(day=day - timedelta(days=1)).first() if is_new else row
+    row = rows.select_for_update().get_or_create(account=_account(customer_id), day=day)[0]
+    # The last minute may reach back into yesterday, even if a reply's cost has already made today's row.
+    earlier = row if row.recent else rows.filter(day=day - timedelta(days=1)).first()
     now = timezone.now().timestamp()
     recent = [moment for moment in (earlier.recent if earlier else []) if moment > now - 60]
     if len(recent) >= conf().messages_per_minute:
@@ -106,7 +109,7 @@ def add_spend(amounts: Iterable[tuple[object, Decimal]]) -> None:
 
 
 def warn_near_budget(controls: Controls) -> None:
-    """Email staff once for each day and budget."""
+    """Log it and email staff, once for each day and budget."""
     budget, spent = shop_budget(controls), shop_spend()
     about = f"{today()} {budget:.2f}"
     if controls.warned_about == about or not spent or spent < budget * WARNING_SHARE:
@@ -114,6 +117,7 @@ def warn_near_budget(controls: Controls) -> None:
     with transaction.atomic():
         Controls.objects.get_or_create(pk=1)
         if Controls.objects.exclude(warned_about=about).update(warned_about=about):
+            logger.warning("The assistant has spent US$%.2f of today's US$%.2f.", spent, budget)
             mail.queue(
                 mail.staff_addresses(),
                 f"{conf().shop_name}: the assistant has used {WARNING_SHARE:.0%} of today's budget",

@@ -52,10 +52,10 @@ class ToolChoice(Strict):
 
 
 class ServerTool(BaseModel):
-    """The API runs it, so it has a type. Its other fields differ from tool to tool and pass through."""
+    """Its other fields differ from tool to tool. `shapes` checks them."""
 
     model_config = ConfigDict(extra="allow")
-    type: str = Field(pattern=r"^(mcp_toolset|\w+_\d{8}|tool_search_tool_\w+)$")
+    type: str
 
 
 class Options(Strict):

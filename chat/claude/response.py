@@ -23,11 +23,15 @@ _GROWING_FIELD = {
 class Response:
     def __init__(self) -> None:
         self.request_id = ""
+        # The server answered with HTTP 200, so it may have begun to work.
+        self.accepted = False
         self.stop_reason = ""
         self.container = ""
         self.usage = dict.fromkeys(USAGE_FIELDS, 0)
         self.usage_is_final = False
-        self.searches = 0
+        self._reported_searches = 0
+        # The size of server tools' results, which the model reads as further input.
+        self.result_characters = 0
         self.complete = False
         # Kept rather than raised, so that the text which came before it is not lost.
         self.failure: ClaudeError | None = None
@@ -80,6 +84,8 @@ class Response:
         previous = self._blocks.get(index - 1)
         if block["type"] != "text":
             self._blocks[index] = clean_json(block, depth=100)
+            if block["type"].endswith("_tool_result"):
+                self.result_characters += len(json.dumps(self._blocks[index], ensure_ascii=False))
             return ""
         self._blocks[index] = clean_json({**block, "text": ""}, depth=100)
         # Citations split one sentence into blocks, but text after a tool's work is a new paragraph.
@@ -106,10 +112,17 @@ class Response:
             if usage and usage.get(name) is not None:
                 self.usage[name] = min(max(0, int(usage[name])), MAX_COUNT)
         if searches := ((usage or {}).get("server_tool_use") or {}).get("web_search_requests"):
-            self.searches = min(int(searches), 1000)
+            self._reported_searches = min(int(searches), 1000)
 
     def _note_container(self, part: dict[str, Any]) -> None:
         self.container = clean_text((part.get("container") or {}).get("id", self.container))[:200]
+
+    def searches(self) -> int:
+        """As reported, or as many as were begun in a stream that was cut before it said."""
+        if self.usage_is_final:
+            return self._reported_searches
+        kinds = [(block["type"], block.get("name")) for block in self._blocks.values()]
+        return max(self._reported_searches, kinds.count(("server_tool_use", "web_search")))
 
     def characters(self) -> int:
         """How much the model has written, thinking and tool arguments included."""

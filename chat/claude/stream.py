@@ -35,6 +35,7 @@ async def stream_call(request: dict[str, Any], response: Response, show: Callabl
             timeout=anthropic.Timeout(conf().stall_seconds, connect=10),
             extra_headers={"anthropic-beta": ",".join(betas)} if betas else None,
         ) as raw:
+            response.accepted = True
             response.request_id = raw.headers.get("request-id", "")[:100]
             await _read(raw.iter_bytes(), response, show)
     except anthropic.APIError as error:

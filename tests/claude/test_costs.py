@@ -2,10 +2,12 @@ import json
 from decimal import Decimal
 from itertools import pairwise
 
+import pytest
+
 from chat import limits
 from chat.claude import prices
 from chat.models import ModelCall
-from chat.simulator import ErrorEvent, Gate, HttpError, Reply, Text, Thinking, ToolUse
+from chat.simulator import Block, ErrorEvent, Gate, HttpError, RawBody, Reply, Text, Thinking, ToolUse
 from chat.turns import housekeeping, runner
 from tests.support.clients import read_until
 from tests.support.waiting import until
@@ -56,6 +58,31 @@ def test_a_stopped_call_is_estimated_and_counted(api, claude):
     call = ModelCall.objects.get()
     assert (call.estimated, call.input_tokens, call.output_tokens) == (True, 1200, 100)
     assert limits.shop_spend() == call.cost == Decimal("0.0094001")
+
+
+@pytest.mark.parametrize(("tool", "fee"), [("web_search", Decimal("0.01")), ("web_fetch", 0)])
+def test_a_stopped_call_pays_for_its_server_tools(api, claude, tool, fee):
+    use = Block({"type": "server_tool_use", "id": "srvtoolu_1", "name": tool, "input": {}})
+    result = Block({"type": f"{tool}_tool_result", "tool_use_id": "srvtoolu_1", "content": "x" * 60_000})
+    claude.script(Reply(use, result, Text("Found", Gate()), usage=USAGE))
+    with api.stream() as events:
+        read_until(events, "Found")
+        api.stop()
+        list(events)
+    call = ModelCall.objects.values("model", "cost", *USAGE).get()
+    assert call["input_tokens"] == pytest.approx(1200 + 20_000, abs=50)
+    assert limits.shop_spend() == call["cost"] == prices.cost(call["model"], call) + fee
+
+
+@pytest.mark.parametrize(
+    "body",
+    ["", "data: {", "data: nonsense\n\n", 'data: {"type": "error", "error": {"type": "api_error"}}\n\n'],
+)
+def test_a_call_that_was_accepted_and_broke_at_once_costs_its_prompt(api, claude, quick_retries, body):
+    claude.script(RawBody(body, "text/event-stream"), Reply("Hi."))
+    api.ask()
+    broken = ModelCall.objects.get(estimated=True)
+    assert broken.cost == broken.input_tokens * Decimal("0.000002") > 0
 
 
 def test_a_call_stopped_before_its_first_byte_still_costs_its_prompt(api, claude):

@@ -69,10 +69,12 @@ def test_trying_again_counts_as_a_message(api, claude, settings):
     assert api.http.post(api.path("retry/")).json()["error"]["code"] == "too_many_messages"
 
 
-def test_the_rate_does_not_start_afresh_at_midnight(api, settings):
+@pytest.mark.parametrize("spent_today", ["0", "0.01"])
+def test_the_rate_does_not_start_afresh_at_midnight(api, dana, settings, spent_today):
     settings.CHAT_MESSAGES_PER_MINUTE = 1
     api.ask()
     LedgerDay.objects.update(day=limits.today() - timedelta(days=1))
+    limits.add_spend([(dana.pk, Decimal(spent_today))])
     assert api.post("Hello").status_code == 429
 
 
@@ -136,6 +138,21 @@ def test_the_off_switch_stops_the_assistant_but_not_the_order_cards(api, claude,
     assert api.ask()["state"] == "complete"
 
 
+def test_the_page_says_that_the_assistant_is_off_unless_staff_have_the_chat(api, dana, set_controls):
+    api.ask()
+    set_controls(assistant_on="")
+    for status, says_so in [("assistant", True), ("waiting", False), ("with_staff", False)]:
+        dana.chat_conversations.update(status=status)
+        assert ("is switched off for now" in api.http.get(f"/c/{api.id}/").text) == says_so
+
+
+def test_the_orders_page_leads_back_only_to_the_customers_own_chat(api, script_for, omar):
+    api.ask()
+    assert f'href="/c/{api.id}/"' in api.http.get(f"/orders/?chat={api.id}").text
+    for chat in (api.id, "//elsewhere.example"):
+        assert 'class="back" href="/"' in script_for(omar).http.get(f"/orders/?chat={chat}").text
+
+
 def test_the_orders_page_shows_only_the_customers_own_in_pages(api, dana, omar, monkeypatch):
     from tests.support.cast import make_order
 
@@ -165,6 +182,14 @@ def test_one_email_warns_at_80_percent_of_each_budget(api, sam, settings, server
     assert (mailoutbox[0].to, "US$2.00 of US$2.50" in mailoutbox[0].body) == ([sam.email], True)
     set_controls(budget="5")
     assert [sent_after_a_reply(), sent_after_a_reply()] == [1, 2]
+
+
+def test_without_mail_the_warning_is_logged_once(db, settings, caplog):
+    settings.EMAIL_BACKEND = "django.core.mail.backends.dummy.EmailBackend"
+    limits.add_spend([(None, Decimal(80))])
+    for _ in range(2):
+        limits.warn_near_budget(Controls.current())
+    assert caplog.text.count("US$80.00 of today's US$100.00") == 1
 
 
 def test_a_notice_reaches_the_page_and_the_model_until_it_expires(api, claude, server, set_controls):

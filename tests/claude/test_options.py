@@ -223,7 +223,24 @@ def test_the_fallback_never_continues_a_reply_that_showed_text(api, claude, sett
         ({**OLDER, "thinking": {"type": "enabled", "budget_tokens": 5000}}, "Raise CHAT_MAX_TOKENS"),
         ({"model": "claude-haiku-4-5", "thinking": {"type": "adaptive"}}, "budget_tokens"),
         ({"container": "container_1"}, "shared by all customers"),
-        ({"tools": [{**SEARCH, "name": "get_order"}]}, "Keep one"),
+        ({"tools": [SEARCH, SEARCH]}, "Keep one"),
+        ({"tools": [{"type": SEARCH["type"]}]}, "tools.0.name: Field required"),
+        ({"tools": [{**SEARCH, "name": "search"}]}, "should be 'web_search'"),
+        ({"tools": [{**SEARCH, "type": "web_serch_20250305"}]}, "Did you mean web_search_20250305?"),
+        ({"tools": [{**SEARCH, "max_use": 1}]}, "tools.0.max_use: there is no such option"),
+        ({"tools": [{**SEARCH, "max_uses": "1"}]}, "tools.0.max_uses"),
+        ({"tools": [{**SEARCH, "allowed_domains": "ups.com"}]}, "tools.0.allowed_domains"),
+        ({"tools": [{**SEARCH, "allowed_domains": ["a.com"], "blocked_domains": ["b.com"]}]}, "Keep one"),
+        ({"tools": [{**SEARCH, "user_location": {"type": "approximate", "town": "x"}}]}, "location.town"),
+        *(
+            ({"tools": [{"type": kind}]}, "the client has to run")
+            for kind in (
+                *("bash_20250124", "text_editor_20250728", "computer_20250124", "memory_20250818"),
+                *("browser_toolset_20260801", "wait_20261101"),
+            )
+        ),
+        ({"container": {"skills": [{"type": "anthropic"}]}}, "skills.0.skill_id"),
+        ({"betas": ["b"], "context_management": {"edits": [{"type": "clear"}]}}, "context_management"),
         ({"tools": [{"type": "custom", "name": "x"}]}, "tools.0.type"),
         ({"mcp_servers": [{**MCP, "url": "http://intranet/"}]}, "https"),
         ({"speed": "fast"}, "CHAT_PRICES"),
@@ -235,3 +252,30 @@ def test_a_bad_option_fails_the_check_with_its_cure(settings, given, words):
         setattr(settings, name, value)
     (error,) = run_checks(tags=["chat"])
     assert words in f"{error.msg} {error.hint}"
+
+
+def test_every_kind_of_server_tool_passes_the_check(configure):
+    configure(
+        mcp_servers=[MCP],
+        tools=[
+            {
+                **SEARCH,
+                "allowed_domains": ["ups.com"],
+                "user_location": {"type": "approximate", "city": "Rio"},
+            },
+            {"type": "web_fetch_20250910", "name": "web_fetch", "citations": {"enabled": True}},
+            {"type": "code_execution_20250825", "name": "code_execution"},
+            {"type": "tool_search_tool_regex", "name": "tool_search_tool_regex"},
+            {"type": "advisor_20260301", "name": "advisor", "model": "claude-opus-5-5"},
+            {"type": "mcp_toolset", "mcp_server_name": "stock", "configs": {"count": {"enabled": False}}},
+        ],
+    )
+
+
+def test_the_side_model_needs_its_own_price_for_a_region_but_not_for_speed(settings, configure):
+    settings.CHAT_SIDE_MODEL = "claude-haiku-5-5"
+    settings.CHAT_PRICES = {"claude-sonnet-5-5": {"input": 2.2, "output": 11}}
+    configure(speed="fast")
+    settings.CHAT_REQUEST_OPTIONS = {"inference_geo": "us"}
+    (error,) = run_checks(tags=["chat"])
+    assert "price of claude-haiku-5-5 does not cover" in error.msg
