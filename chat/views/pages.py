@@ -1,19 +1,22 @@
 """The customer's pages."""
 
 import secrets
+from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
 from django.contrib.auth.decorators import login_required
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 from django.utils.crypto import salted_hmac
 from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_safe
 
-from chat import access
+from chat import access, limits
 from chat.access import Customer
-from chat.models import Controls
+from chat.events import explain
+from chat.models import Controls, Conversation
 from chat.models.conversations import MAX_TITLE_LENGTH
 from chat.models.feedback import MAX_COMMENT_LENGTH
 from chat.orders import lookup
@@ -40,12 +43,17 @@ def chat(request: HttpRequest, conversation_id: UUID | None = None) -> HttpRespo
         raise Http404 from None
     # A reload asks for this page before the old one says goodbye, which tells it from a closed tab.
     presence.mark_turns(customer, page_requested=True)
+    controls = Controls.current()
+    # Messages for staff get through whatever stops the assistant.
+    for_staff = conversation.status in (Conversation.Status.WAITING, Conversation.Status.WITH_STAFF)
+    obstacle = "" if for_staff else limits.obstacle(customer.pk, controls)
     context: dict[str, Any] = {
         "conversation": conversation,
         "page_id": secrets.token_hex(8),
         # Marks what the browser stores, so that the next customer to use it is shown none of it.
         "owner": salted_hmac("chat.owner", str(customer.pk), algorithm="sha256").hexdigest()[:16],
-        "shop_notice": Controls.current().current_notice,
+        "shop_notice": controls.current_notice,
+        "unavailable": obstacle and explain(obstacle),
         "too_long": intake.too_long().message,
         "limits": {"title": str(MAX_TITLE_LENGTH), "comment": str(MAX_COMMENT_LENGTH)},
         "surroundings": render_surroundings(customer, conversation.pk),
@@ -69,8 +77,17 @@ def orders(request: HttpRequest) -> HttpResponse:
     context = {
         "cards": render_cards(request.user, [order.number for order in found[:ORDERS_PER_PAGE]]),
         "older": str(offset + ORDERS_PER_PAGE) if len(found) > ORDERS_PER_PAGE else "",
+        "way_back": _chat_address(request.user, request.GET.get("chat", "")),
     }
     return render(request, "chat/orders.html", context)
+
+
+def _chat_address(customer: Customer, conversation_id: str) -> str:
+    """A chat that is not stored yet keeps the address, and so the draft, of a new one."""
+    with suppress(ValueError):
+        if access.conversations(customer).filter(pk=(pk := UUID(conversation_id))).exists():
+            return reverse("chat:conversation", args=[pk])
+    return reverse("chat:new")
 
 
 def _welcome(customer: Customer, linked: str) -> dict[str, Any]:

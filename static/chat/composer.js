@@ -2,7 +2,7 @@
 
 import { act } from "./connection.js";
 import { complain } from "./notices.js";
-import { send } from "./outbox.js";
+import { send, unconfirmedChat } from "./outbox.js";
 import { hasPhotos, restorePhotos, takePhotos } from "./photos.js";
 import { jumpToEnd } from "./scrolling.js";
 import { keep, recall } from "./storage.js";
@@ -32,12 +32,17 @@ function focusBox() {
   if (matchMedia("(pointer: fine)").matches) box.focus();
 }
 
-function ask(text, photos = []) {
-  complain("");
+// Takes the draft along.
+function moveTo(address) {
   keep(draftKey(), null);
-  history.replaceState(null, "", chat.dataset.url);
+  history.replaceState(null, "", address);
   edited();
-  send({ text, photos });
+}
+
+function ask(message) {
+  complain("");
+  edited();
+  send(message);
   jumpToEnd();
   focusBox();
 }
@@ -56,7 +61,7 @@ composer.addEventListener("submit", async (event) => {
       complain(chat.dataset.tooLong);
     } else if (text || photos.length) {
       box.value = "";
-      ask(text, photos);
+      ask({ text, photos });
     }
   } catch (problem) {
     complain(problem);
@@ -74,7 +79,7 @@ box.addEventListener("keydown", (event) => {
 
 chat.addEventListener("click", async ({ target }) => {
   const { action, ask: question } = target.closest("button")?.dataset ?? {};
-  if (question) ask(question);
+  if (question) ask({ text: question, photos: [], suggested: true });
   if (!action) return;
   complain("");
   // The button is about to go, and would take the focus with it.
@@ -82,9 +87,11 @@ chat.addEventListener("click", async ({ target }) => {
   if (!(await act({ action }))) complain(chat.dataset.failed);
 });
 
+chat.addEventListener("chat:accepted", () => moveTo(chat.dataset.url));
 chat.addEventListener("chat:refused", ({ detail: { error, message } }) => {
   complain(error);
-  if (!message) return;
+  // Only the customer's own words go back in the box.
+  if (!message || message.suggested) return;
   write([message.text, box.value].filter(Boolean).join("\n\n"));
   restorePhotos(message.photos);
 });
@@ -92,3 +99,8 @@ chat.addEventListener("chat:refused", ({ detail: { error, message } }) => {
 // The customer may have typed before this script ran.
 write((recall(draftKey()) ?? "") + box.value);
 focusBox();
+// Sent from here, a message that did arrive would be answered twice.
+if (unconfirmedChat) {
+  moveTo(unconfirmedChat);
+  location.reload();
+}

@@ -20,5 +20,5 @@ chat.addEventListener("chat:online", reportSeen);
 
 // A request stores a new chat, so a reload must come back to it.
 new MutationObserver(() => {
-  if (document.querySelector("#handoff > *")) history.replaceState(null, "", chat.dataset.url);
+  if (document.querySelector("#handoff > *")) chat.dispatchEvent(new CustomEvent("chat:accepted"));
 }).observe(document.getElementById("handoff"), { childList: true });

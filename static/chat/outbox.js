@@ -11,7 +11,16 @@ const storageKey = `outbox:${chat.dataset.url}`;
 const RESEND_MS = 4000;
 const waiting = new Map(recall(storageKey) ?? []);
 
-const save = () => keep(storageKey, waiting.size ? [...waiting] : null);
+// A new chat gets another id on every load, so the tab notes which one has messages waiting.
+const NEW_CHAT = "unconfirmed";
+const isNew = () => location.pathname !== chat.dataset.url;
+export const unconfirmedChat = isNew() && recall(NEW_CHAT);
+
+function save() {
+  keep(storageKey, waiting.size ? [...waiting] : null);
+  if (isNew() || recall(NEW_CHAT) === chat.dataset.url) keep(NEW_CHAT, isNew() && waiting.size ? chat.dataset.url : null);
+}
+
 const bubbleOf = (id, parent) => parent.querySelector(`[data-client-id="${CSS.escape(id)}"]`);
 
 function show(id, { text, photos }) {
@@ -54,6 +63,7 @@ chat.addEventListener("chat:receipt", ({ detail: { client_id: id, error } }) => 
   if (error) chat.dispatchEvent(new CustomEvent("chat:refused", { detail: { error, message } }));
   if (!message) return;
   if (error) bubbleOf(id, unsent)?.remove();
+  else chat.dispatchEvent(new CustomEvent("chat:accepted"));
   waiting.delete(id);
   save();
   flush();

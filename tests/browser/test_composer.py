@@ -65,10 +65,8 @@ async def test_a_message_and_a_draft_outlast_the_session(expired, claude):
     await expect(box(expired)).to_have_value("Still typing")
 
 
-async def test_the_next_customer_gets_neither(expired, omar, claude, visitors):
-    visitors.expected += ["404"]
+async def test_the_next_customer_gets_neither(expired, omar, claude):
     await sign_in(expired, "omar")
-    await expired.get_by_role("link", name="Go to the chat").click()
     await expect(box(expired)).to_be_focused()
     assert await expired.evaluate("JSON.stringify(sessionStorage)") == "{}"
     assert claude.calls == []
