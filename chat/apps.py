@@ -1,6 +1,6 @@
 from django.apps import AppConfig
 from django.db.backends.signals import connection_created
-from django.db.models.signals import post_migrate
+from django.db.models.signals import post_migrate, post_save
 
 
 class ChatConfig(AppConfig):
@@ -9,7 +9,11 @@ class ChatConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        from chat import checks, fulltext  # noqa: F401
+        from chat import checks, fulltext, roles  # noqa: F401
+        from chat.help import index
 
         connection_created.connect(fulltext.prepare_connection)
         post_migrate.connect(fulltext.install, sender=self)
+        post_migrate.connect(index.install, sender=self)
+        post_save.connect(index.refresh, sender=self.get_model("Article"))
+        post_migrate.connect(roles.install, sender=self)

@@ -2,6 +2,7 @@ from chat.models.calls import ModelCall, ToolCall
 from chat.models.cases import Case, Note
 from chat.models.conversations import Conversation, Message, Topic, Turn
 from chat.models.feedback import Feedback
+from chat.models.help import Article, ArticleUse, MissedSearch, Passage
 from chat.models.limits import Controls, LedgerDay
 from chat.models.mail import Mail
 from chat.models.orders import Order, OrderImport, OrderItem, OrderStatus, Shipment, order_key
@@ -12,6 +13,8 @@ from chat.models.stats import Dashboard, Rollup, RollupDay
 from chat.models.uploads import OrderUpload, OrderUploadPart
 
 __all__ = [
+    "Article",
+    "ArticleUse",
     "Case",
     "Controls",
     "Conversation",
@@ -20,6 +23,7 @@ __all__ = [
     "LedgerDay",
     "Mail",
     "Message",
+    "MissedSearch",
     "ModelCall",
     "Note",
     "Order",
@@ -29,6 +33,7 @@ __all__ = [
     "OrderStatus",
     "OrderUpload",
     "OrderUploadPart",
+    "Passage",
     "Photo",
     "Reading",
     "Reason",

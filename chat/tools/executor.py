@@ -5,16 +5,17 @@ import json
 import logging
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from django.db import transaction
 from pydantic import ValidationError
 
-from chat import telemetry
+from chat import access, review, telemetry
 from chat.background import run_db, run_slow
 from chat.conf import conf
 from chat.events import Status
-from chat.models import OrderLookup, ToolCall, Turn
+from chat.models import OrderLookup, Reason, ToolCall, Turn
 from chat.text import clean_json
 from chat.tools import registry
 from chat.tools.base import ToolContext, ToolResult
@@ -72,7 +73,7 @@ async def _run(
         announce(Status(tool.label(parsed), tool.name))
         async with asyncio.timeout(conf().tool_seconds):
             result = await run_slow(tool.run, context, parsed)
-        return ToolResult(clean_json(json.loads(result.text)), result.outcome, result.order_numbers)
+        return replace(result, data=clean_json(json.loads(result.text)))
     except Exception:
         logger.exception(
             "Tool %s failed: conversation=%s turn=%s", name, context.conversation_id, context.turn_id
@@ -108,9 +109,19 @@ def _log_start(context: ToolContext, name: str, arguments: Any, round_number: in
 
 @transaction.atomic
 def _log_end(context: ToolContext, log_id: int, result: ToolResult, seconds: float) -> None:
+    reason = review.REASON_FOR_OUTCOME.get(result.outcome)
+    # First, as the end of a turn does: in any other order the two could deadlock.
+    locked = access.conversations(context.customer).filter(pk=context.conversation_id).select_for_update()
+    conversation = locked.first() if reason or result.record else None
     running = ToolCall.objects.filter(pk=log_id, outcome=Outcome.RUNNING, conversation__isnull=False)
     if not running.update(outcome=result.outcome, result=result.text, duration_ms=round(seconds * 1000)):
         return
+    if reason and conversation:
+        review.add(conversation.pk, context.turn_id, reason)
+        if reason == Reason.NOT_YOURS:
+            review.flag_if_repeated(conversation)
+    if result.record:
+        result.record()
     OrderLookup.objects.bulk_create(
         OrderLookup(order_number=number, conversation_id=context.conversation_id, tool_call_id=log_id)
         for number in dict.fromkeys(result.order_numbers)

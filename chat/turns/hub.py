@@ -25,6 +25,11 @@ class Watcher:
     signed_out: bool = False
     _woken: asyncio.Event = field(default_factory=asyncio.Event)
 
+    @property
+    def customer_key(self) -> str:
+        """As text, in which any kind of primary key can be sent to another process."""
+        return str(self.sign_in.customer.pk)
+
     def wake(self) -> None:
         self._woken.set()
 
@@ -37,13 +42,13 @@ class Watcher:
 notice = ""
 feeds: dict[int, Feed] = {}
 by_conversation: dict[UUID, set[Watcher]] = {}
-by_customer: dict[object, set[Watcher]] = {}
+by_customer: dict[str, set[Watcher]] = {}
 
 
 def add(watcher: Watcher) -> None:
     by_conversation.setdefault(watcher.conversation_id, set()).add(watcher)
     if not watcher.is_staff:
-        by_customer.setdefault(watcher.sign_in.customer.pk, set()).add(watcher)
+        by_customer.setdefault(watcher.customer_key, set()).add(watcher)
 
 
 def remove(watcher: Watcher) -> None:
@@ -52,9 +57,9 @@ def remove(watcher: Watcher) -> None:
         del by_conversation[watcher.conversation_id]
     if watcher.is_staff:
         return
-    by_customer[watcher.sign_in.customer.pk].remove(watcher)
-    if not by_customer[watcher.sign_in.customer.pk]:
-        del by_customer[watcher.sign_in.customer.pk]
+    by_customer[watcher.customer_key].remove(watcher)
+    if not by_customer[watcher.customer_key]:
+        del by_customer[watcher.customer_key]
 
 
 def feed(turn_id: int, conversation_id: UUID) -> Feed:

@@ -1,19 +1,23 @@
 """Writes replies: in one batch while they run, once when they end, and for a process that died."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from uuid import UUID
 
 from django.db import connection, transaction
 from django.db.models import Sum
 from django.utils import timezone
 
-from chat import accounting
-from chat.events import USAGE_FIELDS, Done, Error, Event, ToolFinished
-from chat.models import Message, ModelCall, ToolCall, Turn
+from chat import accounting, review
+from chat.bus import PROCESS
+from chat.conf import conf
+from chat.events import USAGE_FIELDS, Done, Error, Event, Source, ToolFinished
+from chat.help.sources import sources_of
+from chat.models import Conversation, Message, ModelCall, Reason, ToolCall, Turn
 from chat.turns import history, queue, server_tools
-from chat.turns.queue import PROCESS, Job
+from chat.turns.queue import Job
 from chat.turns.reply import INTERRUPTED, STOPPED, Ending, Snapshot
 
 logger = logging.getLogger(__name__)
@@ -24,8 +28,12 @@ def _write(snapshots: list[Snapshot]) -> None:
     # bulk_update builds a CASE per row and field, which costs far more than the write itself.
     with connection.cursor() as cursor:
         cursor.executemany(
-            f"UPDATE {Message._meta.db_table} SET text = %s, content = %s, order_numbers = %s WHERE id = %s",
-            [(one.text, as_json(one.content), as_json(one.order_numbers), one.reply_id) for one in snapshots],
+            f"UPDATE {Message._meta.db_table} "
+            "SET text = %s, content = %s, order_numbers = %s, article_ids = %s WHERE id = %s",
+            [
+                (one.text, *map(as_json, (one.content, one.order_numbers, one.article_ids)), one.reply_id)
+                for one in snapshots
+            ],
         )
     accounting.book([(snapshot.customer_id, call) for snapshot in snapshots for call in snapshot.calls])
 
@@ -53,6 +61,7 @@ def trim_history(job: Job, tokens: int) -> list[history.Exchange]:
 class Finished:
     saved: bool
     next_job: Job | None = None
+    sources: Sequence[Source] = ()
 
 
 @transaction.atomic
@@ -66,7 +75,7 @@ def finish(
     ):
         return Finished(saved=False)
     _write([snapshot])
-    _close(snapshot.turn_id, ending)
+    _close(conversation_id, snapshot.turn_id, ending)
     server_tools.log_calls(
         conversation, snapshot.turn_id, server_tools.rounds_of(snapshot.content) + snapshot.discarded
     )
@@ -77,7 +86,8 @@ def finish(
         # With the question left in, every later turn would be refused too.
         asked = _unanswered(conversation_id, snapshot.reply_id)
         Message.objects.filter(pk__in=[*asked, snapshot.reply_id]).update(in_history=False)
-    return Finished(True, queue.start_next(conversation) if go_on else None)
+    sources = sources_of(Message.objects.get(pk=snapshot.reply_id)) if snapshot.article_ids else []
+    return Finished(True, queue.start_next(conversation) if go_on else None, sources)
 
 
 def _unanswered(conversation_id: UUID, reply_id: int) -> list[int]:
@@ -88,7 +98,7 @@ def _unanswered(conversation_id: UUID, reply_id: int) -> list[int]:
     return list(earlier.filter(pk__gt=last_answer or 0).values_list("pk", flat=True))
 
 
-def _close(turn_id: int, ending: Ending) -> None:
+def _close(conversation_id: UUID, turn_id: int, ending: Ending) -> None:
     Message.objects.filter(turn_id=turn_id, state=Message.State.STREAMING).update(
         state=ending.state, error_code=ending.code, retryable=ending.retryable
     )
@@ -96,6 +106,8 @@ def _close(turn_id: int, ending: Ending) -> None:
         ToolCall.objects.filter(turn_id=turn_id, outcome=ToolCall.Outcome.RUNNING).update(
             outcome=ToolCall.Outcome.INTERRUPTED
         )
+    if ending.state == Message.State.FAILED:
+        review.add(conversation_id, turn_id, Reason.FAILED)
 
 
 def neglected_conversations(running_here: Collection[int]) -> set[UUID]:
@@ -108,6 +120,12 @@ def neglected_conversations(running_here: Collection[int]) -> set[UUID]:
         if state == Turn.State.RUNNING and (pk in running_here or (lease_until and lease_until > now))
     }
     return {conversation_id for _, conversation_id, _, _ in unfinished} - attended
+
+
+def recently_active(seconds: float) -> list[UUID]:
+    """Conversations that may have changed in that time: two replies can follow the last message."""
+    since = timezone.now() - timedelta(seconds=seconds + 2 * conf().turn_seconds + 60)
+    return list(Conversation.objects.filter(updated_at__gte=since).values_list("pk", flat=True))  # noqa: TID251
 
 
 @transaction.atomic
@@ -123,7 +141,7 @@ def recover(conversation_id: UUID) -> Job | None:
         logger.warning("Turn lost its process: conversation=%s turn=%s", conversation_id, turn.pk)
         turn.state, turn.lease_until = Turn.State.FINISHED, None
         turn.save(update_fields=["state", "lease_until"])
-        _close(turn.pk, STOPPED if turn.stop_requested else INTERRUPTED)
+        _close(conversation_id, turn.pk, STOPPED if turn.stop_requested else INTERRUPTED)
         for reply in turn.messages.filter(role=Message.Role.ASSISTANT):
             server_tools.log_calls(conversation, turn.pk, server_tools.rounds_of(reply.content))
     return queue.start_next(conversation)
@@ -152,4 +170,5 @@ def _stored_reply(turn_id: int) -> StoredReply:
     tools: list[Event] = [
         ToolFinished(call.name, call.input, call.outcome == ToolCall.Outcome.OK) for call in calls
     ]
-    return tools, reply.text, Ending(reply.state, reply.error_code, reply.retryable).event(usage)
+    ending = Ending(reply.state, reply.error_code, reply.retryable)
+    return tools, reply.text, ending.event(usage, sources_of(reply))

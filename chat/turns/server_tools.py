@@ -3,8 +3,9 @@
 import json
 from typing import Any
 
+from chat import review
 from chat.claude.history import ApiMessage
-from chat.models import Conversation, ToolCall
+from chat.models import Conversation, Reason, ToolCall
 
 Rounds = list[tuple[int, list[dict[str, Any]]]]
 
@@ -32,6 +33,8 @@ def log_calls(conversation: Conversation, turn_id: int, rounds: Rounds) -> None:
         if block["type"].endswith("_tool_use")
     ]
     ToolCall.objects.bulk_create(calls)
+    if any(call.outcome == ToolCall.Outcome.ERROR for call in calls):
+        review.add(conversation.pk, turn_id, Reason.TOOL_ERROR)
 
 
 def _outcome(result: dict[str, Any] | None) -> dict[str, str]:

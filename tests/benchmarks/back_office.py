@@ -22,7 +22,7 @@ SECONDS = 28 * 86400
 SEARCHES = ("parcel", "zeppelin", "N-54321", "customer777@example.com")
 
 
-def insert(model, count, **columns):
+def insert(model, count, /, **columns):
     """Add rows `i` = 1 to `count` inside SQLite. Columns are SQL; the others take their defaults."""
     from django.db import connection
 
