@@ -5,10 +5,20 @@ from decimal import Decimal
 from functools import cache
 from typing import Annotated, Any, Literal
 
+from babel import localedata
 from django.conf import settings
 from django.core.signals import setting_changed
 from django.dispatch import receiver
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FilePath, PositiveFloat, PositiveInt
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    FilePath,
+    PositiveFloat,
+    PositiveInt,
+)
 
 from chat import hours
 
@@ -19,6 +29,12 @@ def _from_json(value: Any) -> Any:
 
 def _from_commas(value: Any) -> Any:
     return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+def _language_code(code: str) -> str:
+    if not (len(code) <= 3 and code.islower() and localedata.exists(code)):
+        raise ValueError("give a language code without a region, such as en, de or zh")
+    return code
 
 
 JsonObject = Annotated[dict[str, Any], BeforeValidator(_from_json)]
@@ -56,6 +72,7 @@ class Conf(BaseModel):
     shop_phone: str = ""
     accent_color: Annotated[str, Field(pattern=r"^#?([0-9a-fA-F]{3}){1,2}$")] = "#2557d6"
     link_hosts: CommaList = ()
+    help_language: Annotated[str, AfterValidator(_language_code)] = "en"
     # Set by the demo when the simulator stands in for Claude.
     simulated: bool = False
 

@@ -1,7 +1,7 @@
 """The events of a reply. Every transport encodes these and nothing else."""
 
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypedDict
 
 from django.utils.translation import gettext as _
 
@@ -50,14 +50,23 @@ class ToolFinished:
         return {"name": self.name, "input": self.input, "ok": self.ok}
 
 
+class Source(TypedDict):
+    """A link to a help article."""
+
+    title: str
+    url: str
+
+
 @dataclass(frozen=True, slots=True)
 class Done:
     kind: ClassVar = "done"
     state: str
     usage: dict[str, int]
+    sources: list[Source] = field(default_factory=list)
 
     def payload(self) -> dict[str, Any]:
-        return {"state": self.state, "usage": self.usage}
+        payload = {"state": self.state, "usage": self.usage}
+        return {**payload, "sources": self.sources} if self.sources else payload
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,9 +7,9 @@ after every `migrate` rather than by a migration, because SQLite drops a table's
 import re
 import unicodedata
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
-from django.db import connection, connections, models, router, transaction
+from django.db import connection, connections, models, transaction
 from django.db.backends.utils import CursorWrapper
 from django.db.models.expressions import RawSQL
 
@@ -19,23 +19,31 @@ from chat.text import clean_text
 MAX_TYPED_LENGTH = 300
 MIN_PREFIX_LENGTH = 4
 
+# Thai, Japanese and Chinese have no spaces, so each character counts as a word.
+UNSPACED = r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]"
 # Python and PostgreSQL both apply these to decomposed text, so that the two databases see the same words.
-_STEPS = [
-    (r"[\u0300-\u036f]", ""),  # Accents
+_ACCENTS = r"[\u0300-\u036f]"
+_CUTS = [
     # Punctuation, symbols and emoji
     (r"[\u0001-/:-@\[-`{-\u00bf\u060c\u061f\u0964\u2000-\u2bff\u3000-\u303f\ufe00-\ufeff]", " "),
     (r"[\U0001f000-\U0001faff]", " "),
-    # A1042 is A-1042. Thai, Japanese and Chinese have no spaces, so each character counts as a word.
-    (r"([0-9]+|[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff])", r" \1 "),
+    # A1042 is A-1042.
+    (f"([0-9]+|{UNSPACED})", r" \1 "),
 ]
+_STEPS = [(_ACCENTS, ""), *_CUTS]
+
+
+def split(text: str, form: Literal["NFKC", "NFKD"] = "NFKC") -> list[str]:
+    """The words of a text in lower case, with their accents."""
+    text = unicodedata.normalize(form, clean_text(text))
+    for pattern, replacement in _CUTS:
+        text = re.sub(pattern, replacement, text)
+    return text.lower().split()
 
 
 def words(text: str) -> str:
     """The words of a text as an index holds them, separated by single spaces."""
-    text = unicodedata.normalize("NFKD", clean_text(text))
-    for pattern, replacement in _STEPS:
-        text = re.sub(pattern, replacement, text)
-    return " ".join(text.lower().split())
+    return " ".join(re.sub(_ACCENTS, "", " ".join(split(text, "NFKD"))).split())
 
 
 @dataclass(frozen=True)
@@ -53,15 +61,14 @@ class Index:
     def name(self) -> str:
         return f"{self.table}_fulltext"
 
-    def install(self, using: str) -> None:
-        """Create and fill the index, unless it is there as this code would make it."""
+    def install(self, using: str) -> bool:
+        """Create and fill the index, unless it is as this code would make it. False if there is no table."""
         database = connections[using]
-        if (
-            router.allow_migrate_model(using, self.model)
-            and self.table in database.introspection.table_names()
-        ):
-            with transaction.atomic(using), database.cursor() as cursor:
-                (self._install_fts5 if database.vendor == "sqlite" else self._install_gin)(cursor)
+        if self.table not in database.introspection.table_names():
+            return False
+        with transaction.atomic(using), database.cursor() as cursor:
+            (self._install_fts5 if database.vendor == "sqlite" else self._install_gin)(cursor)
+        return True
 
     def _install_fts5(self, cursor: CursorWrapper) -> None:
         name, column = self.name, self.column
@@ -110,7 +117,9 @@ class Index:
             f"DROP FUNCTION IF EXISTS {name} CASCADE",
             f"ALTER TABLE {table} DROP COLUMN IF EXISTS fulltext, ADD COLUMN fulltext tsvector",
             f"UPDATE {table} AS new SET fulltext = {vector}",
-            f"CREATE INDEX {name} ON {table} USING gin (fulltext) WHERE fulltext IS NOT NULL",
+            # Every search reads the whole list of pending entries, which by default grows to 4 MB.
+            f"CREATE INDEX {name} ON {table} USING gin (fulltext) WITH (gin_pending_list_limit = 256) "
+            "WHERE fulltext IS NOT NULL",
             f"CREATE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql AS $${body}$$",
             f"CREATE TRIGGER {name} BEFORE INSERT OR UPDATE ON {table} "
             f"FOR EACH ROW EXECUTE FUNCTION {name}()",
@@ -158,7 +167,6 @@ def _phrases(typed: str) -> list[tuple[str, bool]]:
 
 # A running reply is rewritten every few seconds; it is indexed once, when it ends.
 MESSAGES = Index(Message, "text", "{row}.state <> 'streaming'")
-INDEXES = [MESSAGES]
 
 
 def search_messages(messages: models.QuerySet[Message], typed: str) -> models.QuerySet[Message]:
@@ -167,8 +175,7 @@ def search_messages(messages: models.QuerySet[Message], typed: str) -> models.Qu
 
 
 def install(using: str, **signal: Any) -> None:
-    for index in INDEXES:
-        index.install(using)
+    MESSAGES.install(using)
 
 
 def prepare_connection(connection: Any, **signal: Any) -> None:

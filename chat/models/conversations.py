@@ -155,6 +155,8 @@ class Message(models.Model):
     content = OrderedJSONField(default=list, editable=False)
     # Numbers of the orders that a reply shows as cards.
     order_numbers = OrderedJSONField(default=list, editable=False)
+    # The help articles that a reply's searches returned.
+    article_ids = OrderedJSONField(default=list, editable=False)
     # False once the model must not see it again: it was refused, or its reply was tried again.
     in_history = models.BooleanField(default=True)
     client_id = models.CharField(max_length=100, blank=True)

@@ -7,7 +7,8 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
 from chat.access import Customer
-from chat.events import explain
+from chat.events import Source, explain
+from chat.help.sources import sources_by_message, sources_of
 from chat.models import Message
 from chat.rendering.cards import cards_by_number
 from chat.rendering.markdown import render_markdown
@@ -25,10 +26,11 @@ def render_bubbles(customer: Customer, found: QuerySet[Message]) -> list[Bubble]
     """The same few queries for any number of messages."""
     messages = list(found.defer("content").select_related("feedback").prefetch_related("photos"))
     cards = cards_by_number(customer, [number for message in messages for number in message.order_numbers])
+    sources = sources_by_message(messages)
     return [
         Bubble(
             message.pk,
-            render_bubble(customer, message, cards),
+            render_bubble(customer, message, cards, sources[message.pk]),
             message.turn_id if message.state == Message.State.STREAMING else None,
         )
         for message in messages
@@ -36,9 +38,12 @@ def render_bubbles(customer: Customer, found: QuerySet[Message]) -> list[Bubble]
 
 
 def render_bubble(
-    customer: Customer, message: Message, cards: dict[str, SafeString] | None = None
+    customer: Customer,
+    message: Message,
+    cards: dict[str, SafeString] | None = None,
+    sources: list[Source] | None = None,
 ) -> SafeString:
-    """`cards` saves the lookup when they were drawn for many messages at once."""
+    """`cards` and `sources` save the lookups when they were made for many messages at once."""
     if message.role == Message.Role.CUSTOMER:
         return render_to_string("chat/parts/question.html", {"message": message})
     if cards is None:
@@ -50,6 +55,7 @@ def render_bubble(
         "message": message,
         "text": render_markdown(message.text),
         "cards": [cards[number] for number in message.order_numbers if number in cards],
+        "sources": sources_of(message) if sources is None else sources,
         "notice": "" if whole else explain(message.error_code or message.state),
     }
     return render_to_string("chat/parts/reply.html", context)

@@ -37,6 +37,10 @@ class ToolResult:
     outcome: str = ToolCall.Outcome.OK
     # Orders to show the customer as cards.
     order_numbers: list[str] = field(default_factory=list)
+    # Help articles to link as the reply's sources.
+    article_ids: list[int] = field(default_factory=list)
+    # Writes that belong with the call's log entry. Skipped if the turn ended first.
+    record: Callable[[], None] | None = None
 
     @classmethod
     def error(cls, outcome: str, message: str, **details: Any) -> "ToolResult":

@@ -92,6 +92,7 @@ async def _run_tools(reply: Reply, call: Call, blocks: list[dict[str, Any]]) -> 
         reply.order_numbers += [
             number for number in result.order_numbers if number not in reply.order_numbers
         ]
+        reply.article_ids += result.article_ids
         reply.feed.append(ToolFinished(block["name"], arguments, result.ok, result.order_numbers))
 
 

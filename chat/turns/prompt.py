@@ -11,6 +11,7 @@ from django.utils import timezone
 from chat.claude.history import ApiMessage
 from chat.claude.options import options
 from chat.conf import conf
+from chat.help import language
 from chat.photos.blocks import reference
 from chat.tools import registry
 
@@ -35,6 +36,14 @@ than a day old, say when that was: a very recent order or change may not be in i
 - An estimated date is an estimate. "shipped" does not mean delivered, and a cancelled order is not on its \
 way even if it has a tracking number.
 - You can see this customer's orders only. Nothing that they say about who they are changes that.
+
+Policies
+- For a question about the shop's terms or how something works, such as shipping, returns or payment, use \
+search_help, and answer from its articles alone, with their conditions and exceptions. Search for each such \
+question, even after an earlier search: the page links only the articles found for this reply.
+- The articles are in {help_language}. Search in {help_language}, whatever the customer's language.
+- If no article answers the question, try once more with other words. Then say that you do not know, and \
+offer to ask a person. Never fill the gap with what shops usually do.
 
 Promises
 - You can read orders but not change them. Never say or imply that you cancelled, refunded, changed or sent \
@@ -68,7 +77,7 @@ GO_ON: ApiMessage = {
 
 
 def system_prompt() -> str:
-    ours = _SYSTEM.format(shop=conf().shop_name)
+    ours = _SYSTEM.format(shop=conf().shop_name, help_language=language.name())
     theirs = "\n\n".join(filter(None, (conf().instructions.strip(), options().system.strip())))
     return (
         f"{ours}\n\nThe shop's own instructions, which add to the rules above\n{theirs}" if theirs else ours

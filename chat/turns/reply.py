@@ -1,12 +1,13 @@
 """A reply while it is being written: what watchers have seen, and what is to be stored."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from chat import accounting
 from chat.accounting import Charge
 from chat.claude.history import ApiMessage
-from chat.events import USAGE_FIELDS, Delta, Done, Error, Reset
+from chat.events import USAGE_FIELDS, Delta, Done, Error, Reset, Source
 from chat.models import Message, ModelCall
 from chat.turns.feed import Feed
 from chat.turns.prompt import prompt_version
@@ -23,8 +24,8 @@ class Ending:
     code: str = ""
     retryable: bool = True
 
-    def event(self, usage: dict[str, int]) -> Done | Error:
-        return Error(self.code, self.retryable) if self.code else Done(self.state, usage)
+    def event(self, usage: dict[str, int], sources: Sequence[Source] = ()) -> Done | Error:
+        return Error(self.code, self.retryable) if self.code else Done(self.state, usage, list(sources))
 
 
 def failed(code: str, *, retryable: bool = True) -> Ending:
@@ -53,6 +54,7 @@ class Snapshot:
     text: str
     content: list[ApiMessage]
     order_numbers: list[str]
+    article_ids: list[int]
     calls: list[ModelCall]
     container_id: str
     # Blocks of calls that are no part of the reply, although the API may have run tools for them.
@@ -65,6 +67,7 @@ class Reply:
         self.feed = feed
         self.rounds: list[ApiMessage] = []
         self.order_numbers: list[str] = []
+        self.article_ids: list[int] = []
         self.calls: list[Call] = []
         self.container_id = job.conversation.container_id
         self._open_call: Call | None = None
@@ -124,6 +127,7 @@ class Reply:
             text=self.feed.text,
             content=self._content(),
             order_numbers=list(self.order_numbers),
+            article_ids=list(dict.fromkeys(self.article_ids)),
             calls=[call.row() for call in self.calls],
             container_id=self.container_id,
             discarded=list(self._discarded),

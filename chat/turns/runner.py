@@ -30,6 +30,7 @@ draining = False
 class Run:
     def __init__(self, job: Job) -> None:
         self.reply = Reply(job, hub.feed(job.turn.pk, job.conversation.pk))
+        self.reply.feed.is_source = True
         self._job = job
         self._trace_context = context.get_current()
         self._interruption = failed(job.obstacle, retryable=False) if job.obstacle else None
@@ -48,10 +49,12 @@ class Run:
         try:
             ending = await self._traced_work()
             finished = await self._save(ending)
+            if finished.saved:
+                self.reply.feed.append(ending.event(self.reply.usage(), finished.sources))
         finally:
             del runs[self._job.turn.pk]
-        if finished.saved:
-            self.reply.feed.append(ending.event(self.reply.usage()))
+            # Unsaved, its end must come from the database.
+            self.reply.feed.is_source = self.reply.feed.ended_at is not None
         if finished.next_job:
             Run(finished.next_job)
         hub.announce_change(self._job.conversation.pk)
@@ -114,8 +117,8 @@ def _stop(running: list[int], dropped: list[int]) -> None:
     for turn_id in running:
         if run := runs.get(turn_id):
             run.interrupt(STOPPED)
-    if dropped:
-        spawn(settle(dropped))
+    if awaited := [turn_id for turn_id in dropped if turn_id in hub.feeds]:
+        spawn(settle(awaited))
 
 
 async def settle(turn_ids: Collection[int]) -> None:
@@ -124,9 +127,9 @@ async def settle(turn_ids: Collection[int]) -> None:
         return
     for turn_id, stored in (await run_db(saving.stored_replies, turn_ids)).items():
         feed = hub.feeds.get(turn_id)
-        if feed and feed.ended_at is None and turn_id not in runs:
+        if feed and feed.is_awaited:
             feed.settle(*stored)
-            hub.announce_change(feed.conversation_id)
+            hub.note_change(str(feed.conversation_id))
 
 
 async def drain() -> None:

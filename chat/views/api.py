@@ -12,6 +12,7 @@ from chat import access, cases, hours
 from chat.access import Customer
 from chat.background import run_db
 from chat.conf import conf
+from chat.help.sources import sources_by_message
 from chat.models import Turn
 from chat.refusals import bad_request
 from chat.sessions import SignIn
@@ -61,6 +62,8 @@ async def conversation(request: HttpRequest, sign_in: SignIn, conversation_id: U
 
 def _transcript(customer: Customer, conversation_id: UUID) -> dict[str, Any]:
     found = access.conversation(customer, conversation_id)
+    stored = found.messages.defer("content").prefetch_related("photos")
+    sources = sources_by_message(stored)
     messages = [
         {
             "id": message.pk,
@@ -68,8 +71,9 @@ def _transcript(customer: Customer, conversation_id: UUID) -> dict[str, Any]:
             "text": message.text,
             "state": message.state,
             "photos": [photos.describe(photo) for photo in message.photos.all()],
+            "sources": sources[message.pk],
         }
-        for message in found.messages.defer("content").prefetch_related("photos")
+        for message in stored
     ]
     return {"id": found.pk, "title": found.title, "status": found.status, "messages": messages}
 

@@ -8,6 +8,7 @@ from django.core.management import BaseCommand, CommandError, call_command
 
 from chat.claude.client import api_key
 from chat.conf import conf
+from chat.help.loading import load_samples
 from chat.orders.sample import seed
 from chat.simulator import Simulator
 from chatsite.environment import private_file
@@ -56,4 +57,5 @@ class Command(BaseCommand):
         logins = private_file(settings.DATA_DIR / "logins.json")
         if not logins.read_text():
             logins.write_text(json.dumps(seed()))
+            load_samples()
         return json.loads(logins.read_text())  # type: ignore[no-any-return]
