@@ -21,6 +21,8 @@ ROLES = {
     ],
     "Support agents": [
         "view_conversation",
+        "view_case",
+        "handle_case",
         "view_order",
         "view_orderitem",
         "view_shipment",

@@ -1,3 +1,3 @@
 """The staff side."""
 
-from chat.admin import controls, conversations, dashboard, help, inbox, orders  # noqa: F401
+from chat.admin import controls, conversations, dashboard, help, inbox, orders, readings, reviews  # noqa: F401

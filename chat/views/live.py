@@ -16,7 +16,7 @@ from chat.views import actions
 from chat.views.frames import open_page, page_id
 from chat.views.guard import signed_in
 from chat.views.language import page_language
-from chat.views.streams import event_stream, hold_until_closed
+from chat.views.streams import as_page_events, event_stream, hold_until_closed
 
 
 @signed_in("GET")
@@ -26,11 +26,8 @@ async def frames(request: HttpRequest, sign_in: SignIn, conversation_id: UUID) -
 
     async def pieces() -> AsyncIterator[str]:
         translation.activate(page_language(request))
-        async for frame in page.frames():
-            # A lone CR would end a line too, and a product name can hold one.
-            data = frame.replace("\r", "&#13;").replace("\n", "\ndata: ")
-            yield frame and f"data: {data}\n\n"
-        yield "event: signed-out\ndata:\n\n"
+        async for piece in as_page_events(page.frames()):
+            yield piece
 
     return event_stream(page.watcher, pieces())
 

@@ -54,5 +54,14 @@ def stream(
     return StreamingHttpResponse(body(), content_type=content_type, headers=headers)
 
 
+async def as_page_events(frames: AsyncIterator[str]) -> AsyncIterator[str]:
+    """A page's frames, which end only when its reader is signed out."""
+    async for frame in frames:
+        # A lone CR would end a line too, and a product name can hold one.
+        data = frame.replace("\r", "&#13;").replace("\n", "\ndata: ")
+        yield frame and f"data: {data}\n\n"
+    yield "event: signed-out\ndata:\n\n"
+
+
 def event_stream(watcher: Watcher, pieces: AsyncIterator[str]) -> StreamingHttpResponse:
     return stream(watcher, pieces, "text/event-stream; charset=utf-8", ": keep-alive\n\n")

@@ -182,6 +182,31 @@ def list_pages(client, path):
             yield from (f"{path}?{urlencode({'q': words})}" for words in SEARCHES)
 
 
+def hard_pages():
+    """Single records, last pages, and filters together, where SQLite could choose the wrong index."""
+    from chat.models import Review, ToolCall
+
+    review, call = Review.objects.filter(verdict="").first(), ToolCall.objects.first()
+    customer, day = f"customer={SEARCHES[-1]}", call.started_at.date()
+    queries = {
+        "toolcall/": [
+            *(customer, f"{customer}&outcome=ok&name=get_order", f"{customer}&from={day}", f"to={day}"),
+            *("outcome=not_yours&name=list_orders", "outcome=running&name=get_order", "p=200"),
+            *(f"conversation={call.conversation_id}&outcome=ok", f"outcome=error&from={day}&to={day}"),
+        ],
+        "conversation/": [
+            *(f"{customer}&status=assistant", "status=resolved&topic=other", "p=200", "q=parcel&p=20"),
+            *("q=parcel&flagged=yes", f"q=parcel&{customer}", "q=zeppelin&status=assistant", "q=nowhere"),
+            *("q=espresso+warehouse", f"q=parcel&to={day}", "flagged=yes&status=assistant"),
+        ],
+        "modelcall/": ["purpose=reply&failed=yes", "purpose=title&model=claude-sonnet-5-5"],
+        "review/": ["verdict=any", "verdict=any&reason=failed"],
+        "reading/": [f"conversation={call.conversation_id}&action=transcript", f"to={day}"],
+    }
+    yield from (f"/admin/chat/{path}?{query}" for path, some in queries.items() for query in some)
+    yield from (f"/admin/chat/review/{review.pk}/change/", f"/admin/chat/toolcall/{call.pk}/change/")
+
+
 def pages(client, only):
     from django.contrib import admin
     from django.urls import reverse
@@ -192,6 +217,7 @@ def pages(client, only):
     yield from (f"{reverse('admin:chat_dashboard_changelist')}?days={days}" for days in reversed(PERIODS))
     yield reverse("admin:index")
     yield reverse("admin:chat_conversation_change", args=[Conversation.objects.latest("updated_at").pk])
+    yield from hard_pages()
     for model in admin.site._registry:
         path = reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_changelist")
         if only in path:
@@ -202,17 +228,21 @@ def measure(client, path):
     from django.db import connection
     from django.test.utils import CaptureQueriesContext
 
-    times = []
+    times, work = [], []
     for _ in range(3):
         with CaptureQueriesContext(connection) as queries:
-            started = time.perf_counter()
+            started, worked_before = time.perf_counter(), time.process_time()
             response = client.get(path, follow=True)
             times.append((time.perf_counter() - started) * 1000)
+            work.append((time.process_time() - worked_before) * 1000)
     # The admin answers a filter that it rejects with a redirect to ?e=1.
     worked = response.status_code == 200 and "e" not in response.wsgi_request.GET
     median = statistics.median(times)
     fault = "FAILED" if not worked else "SLOW" if median > LIMIT_MS else ""
-    print(f"{times[0]:8.0f} {median:9.0f} {len(queries):7}  {path} {fault}", flush=True)
+    print(
+        f"{times[0]:8.0f} {median:9.0f} {statistics.median(work):6.0f} {len(queries):7}  {path} {fault}",
+        flush=True,
+    )
     return not fault
 
 
@@ -235,7 +265,7 @@ def main():
     client.force_login(prepare())
     # Loads the URLs and the middleware, which a server does before its first request.
     client.get("/healthz")
-    print("first ms median ms queries  page")
+    print("first ms median ms CPU ms queries  page")
     results = [measure(client, path) for path in pages(client, arguments.only) if arguments.only in path]
     print(f"{sum(results)} of {len(results)} pages open within {LIMIT_MS} ms.")
     print(f"Load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores.")

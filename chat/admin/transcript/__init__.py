@@ -1,0 +1,1 @@
+"""A conversation for staff: what the customer saw, and beside each reply how it came about."""
