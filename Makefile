@@ -2,7 +2,7 @@ PORT ?= 8000
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup run test lint browser
+.PHONY: setup run test test-postgres lint browser
 
 setup: .venv/installed
 
@@ -20,7 +20,12 @@ browser: setup
 		|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq chromium; }
 
 test: setup browser
-	$(BIN)/pytest --numprocesses 4
+	$(BIN)/pytest --numprocesses 4 --ignore tests/scale
+	TEST_DATABASE=postgres $(BIN)/pytest tests/scale
+
+# What `test` runs on SQLite.
+test-postgres: setup browser
+	TEST_DATABASE=postgres $(BIN)/pytest --numprocesses 4 --ignore tests/scale
 
 lint: setup
 	$(BIN)/ruff check .

@@ -1,6 +1,7 @@
-"""Tells the event loop of every process that something was stored. News can get lost, so it is only a hint."""
+"""Tells the event loop of every process that something was stored. News can get lost on the way."""
 
 import asyncio
+import secrets
 from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
@@ -8,6 +9,9 @@ from typing import Any, TypeVar
 from django.db import transaction
 
 Handler = TypeVar("Handler", bound=Callable[..., None])
+
+# Names this process, in leases too.
+PROCESS = secrets.token_hex(8)
 
 _handlers: dict[str, list[Callable[..., None]]] = {}
 # Both are set once the process serves the chat; the second only if there are other processes to tell.

@@ -1,4 +1,4 @@
-"""The staff's side of a handoff. Callers check the permission; each function holds the conversation's lock."""
+"""The staff's side of a handoff. Callers check the permission; each function locks the conversation."""
 
 from datetime import timedelta
 from typing import Any, TypeAlias

@@ -2,12 +2,12 @@
 
 import os
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
 from csp.constants import NONE, SELF
 
-from chatsite.environment import data_dir, env, private_dir, private_file, stored_secret_key
+from chatsite import services
+from chatsite.environment import data_dir, env, private_dir, stored_secret_key
 
 # chat.conf parses and checks these, exactly as it does for a project that installs the app.
 globals().update({name: value for name, value in os.environ.items() if name.startswith("CHAT_") and value})
@@ -85,18 +85,9 @@ STATICFILES_DIRS = _in_checkout("static")
 SERVESTATIC_USE_FINDERS = True
 MEDIA_ROOT = DATA_DIR / "uploads"
 
-_database: dict[str, Any] = (
-    env.db_url("DATABASE_URL")
-    if env.str("DATABASE_URL", "")
-    else {"ENGINE": "django.db.backends.sqlite3", "NAME": private_file(DATA_DIR / "orderline.sqlite3")}
-)
-if _database["ENGINE"].endswith("sqlite3"):
-    _database["OPTIONS"] = {
-        "transaction_mode": "IMMEDIATE",
-        "timeout": 60,
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
-    }
-DATABASES = {"default": _database}
+DATABASES = services.databases(DATA_DIR)
+CACHES = services.caches()
+CHANNEL_LAYERS = services.channel_layers()
 
 AUTHENTICATION_BACKENDS = ["chatsite.sign_in.passwords.PasswordBackend"]
 AUTH_PASSWORD_VALIDATORS = [
@@ -113,13 +104,6 @@ ACCOUNT_SESSION_REMEMBER = True
 ACCOUNT_LOGOUT_REDIRECT_URL = "account_login"
 ACCOUNT_DEFAULT_HTTP_PROTOCOL = _public.scheme or "http"
 ACCOUNT_RATE_LIMITS = {"request_login_code": "20/m/ip,3/m/key,10/h/key", "confirm_login_code": "5/h/key"}
-# The throttles live here. Past Django's 300 entries, a busy minute would push them out.
-CACHES = {
-    "default": {
-        "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
-        "OPTIONS": {"MAX_ENTRIES": 100_000},
-    }
-}
 
 SOCIALACCOUNT_ADAPTER = "chatsite.sign_in.oidc.ProviderAdapter"
 OIDC = {

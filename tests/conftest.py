@@ -6,7 +6,44 @@ import pytest
 
 from chat.simulator import Simulator
 
-pytest.register_assert_rewrite("tests.support")
+pytest.register_assert_rewrite("tests.support.clients", "tests.support.server", "tests.support.services")
+
+ON_POSTGRES = os.environ.get("TEST_DATABASE") == "postgres"
+
+
+def pytest_collection_modifyitems(items):
+    if ON_POSTGRES:
+        # The others have nothing to add to their run on SQLite.
+        items[:] = [
+            item
+            for item in items
+            if {"db", "transactional_db"} & set(item.fixturenames) or item.get_closest_marker("django_db")
+        ]
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """The server behind this run's database. Each pytest process has its own, so a test may restart it."""
+    from django.conf import settings
+
+    from tests.support.services import Postgres
+
+    if not ON_POSTGRES:
+        pytest.skip("needs TEST_DATABASE=postgres")
+    with Postgres(settings.DATABASES["default"]["PORT"]) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(request):
+    if ON_POSTGRES:
+        request.getfixturevalue("postgres")
+
+
+@pytest.fixture(scope="session")
+def django_db_keepdb():
+    """Both kinds of database go with their temporary folder."""
+    return True
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -5,11 +5,13 @@ import os
 import shutil
 import tempfile
 
+from tests.support.ports import free_port
+
 OUTSIDE = (
     "ANTHROPIC_",
     "CHAT_",
     "OTEL_",
-    "DATABASE_URL",
+    "DATABASE_",
     "REDIS_URL",
     "EMAIL_URL",
     "OIDC_",
@@ -22,6 +24,10 @@ for name in [name for name in os.environ if name.startswith(OUTSIDE)]:
 _data_dir = tempfile.mkdtemp(prefix="orderline-test-")
 atexit.register(shutil.rmtree, _data_dir, ignore_errors=True)
 os.environ.update(CHAT_ENV_FILE=os.devnull, CHAT_DATA_DIR=_data_dir)
+_on_postgres = os.environ.get("TEST_DATABASE") == "postgres"
+if _on_postgres:
+    # The `postgres` fixture starts a server there.
+    os.environ["DATABASE_URL"] = f"postgres://orderline@127.0.0.1:{free_port()}/postgres"
 if _database_url := os.environ.get("TEST_DATABASE_URL"):
     os.environ["DATABASE_URL"] = _database_url
 
@@ -33,7 +39,7 @@ from chatsite.settings import DATABASES  # noqa: E402
 CHAT_MESSAGES_PER_MINUTE = CHAT_MAX_RUNNING_REPLIES = 100_000
 CHAT_SIDE_MODEL = "none"
 
-if not _database_url:
+if not _on_postgres and not _database_url:
     # A file, because the server's threads and subprocesses share it with the test.
     DATABASES["default"]["TEST"] = {"NAME": f"{_data_dir}/test.sqlite3"}
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -12,7 +12,7 @@ class RequestPerson(Arguments):
     reason: str = Field(
         min_length=1,
         max_length=MAX_REASON_LENGTH,
-        description="For the staff, in one sentence: what the customer needs, with the order number if known.",
+        description="For the staff, in one sentence: what the customer needs, with any order number.",
     )
     new_matter: bool = Field(
         default=False,

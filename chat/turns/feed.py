@@ -18,7 +18,16 @@ class Feed:
         self.entries: list[tuple[int, Event]] = []
         self.text = ""
         self.ended_at: float | None = None
+        # The turn runs, or ran, in this process.
+        self.is_source = False
+        # Given the new entry's offset, once another process follows the turn.
+        self.on_append: Callable[[int], None] | None = None
         self._wake = wake
+
+    @property
+    def is_awaited(self) -> bool:
+        """Its turn is queued, runs elsewhere, or is over without our knowing."""
+        return self.ended_at is None and not self.is_source
 
     @property
     def next_number(self) -> int:
@@ -36,6 +45,8 @@ class Feed:
             case Done() | Error():
                 self.ended_at = time.monotonic()
         self._wake(self.conversation_id)
+        if self.on_append and not number:
+            self.on_append(len(self.entries) - 1)
 
     def settle(self, tools: list[Event], text: str, ending: Done | Error) -> None:
         """End with what the database holds, for a turn whose live events are not, or not all, here."""

@@ -9,7 +9,7 @@ from chat import access
 from chat.access import Customer
 from chat.events import Error, Event, Reset
 from chat.models import Turn
-from chat.turns import hub, runner
+from chat.turns import hub, mirroring, runner
 from chat.turns.feed import REBUILT, REBUILT_END
 from chat.turns.hub import Watcher
 
@@ -57,7 +57,8 @@ class Follower:
     async def batches(self) -> AsyncIterator[list[tuple[int, Event]]]:
         """Whatever is new each time the watcher wakes, which may be nothing, up to the reply's end."""
         feed = hub.feed(self.turn_id, self.watcher.conversation_id)
-        if feed.ended_at is None and feed.turn_id not in runner.runs:
+        await mirroring.fetch(feed)
+        if feed.is_awaited:
             await runner.settle([feed.turn_id])
 
         offset = self._after

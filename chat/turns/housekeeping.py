@@ -5,11 +5,13 @@ import logging
 import time
 from collections.abc import Awaitable, Callable
 
-from chat import bus, limits, mail, sessions
+from django.db import DatabaseError, OperationalError
+
+from chat import bus, limits, mail, relay, sessions
 from chat.background import run_db, run_slow, spawn
 from chat.models import Controls, Turn
 from chat.stats import rollup
-from chat.turns import hub, presence, runner, saving, summaries
+from chat.turns import hub, mirroring, presence, runner, saving, summaries
 from chat.turns.presence import Departure, Manner
 from chat.turns.reply import INTERRUPTED, STOPPED
 
@@ -21,6 +23,7 @@ SIGN_IN_CHECK_SECONDS = 10.0
 FEED_LINGER_SECONDS = 30.0
 
 _chores: list[asyncio.Task[None]] = []
+_recover_after = 0.0
 
 
 def start() -> None:
@@ -35,6 +38,8 @@ def start() -> None:
             spawn(_repeat(send_mail, SAVE_SECONDS)),
             spawn(_repeat(rollup.catch_up, rollup.SECONDS_BETWEEN)),
             spawn(_repeat(end_signed_out, SIGN_IN_CHECK_SECONDS)),
+            spawn(_repeat(catch_up_on_lost_news, relay.BEAT_SECONDS)),
+            spawn(relay.keep_running()),
         ]
 
 
@@ -42,6 +47,8 @@ async def _repeat(chore: Callable[[], Awaitable[None]], seconds: float) -> None:
     while True:
         try:
             await chore()
+        except OperationalError as error:
+            logger.warning("Periodic %s could not reach the database: %s", chore.__name__, error)
         except Exception:
             logger.exception("Periodic %s failed", chore.__name__)
         await asyncio.sleep(seconds)
@@ -60,8 +67,14 @@ async def save_running() -> None:
 
 
 async def recover_neglected() -> None:
-    neglected = () if runner.draining else await run_db(saving.neglected_conversations, set(runner.runs))
-    for conversation_id in neglected:
+    global _recover_after
+    try:
+        neglected = await run_db(saving.neglected_conversations, set(runner.runs))
+    except DatabaseError:
+        # Nobody could renew a lease meanwhile. Processes that are alive get the first chance.
+        _recover_after = time.monotonic() + 3 * SAVE_SECONDS
+        raise
+    for conversation_id in () if runner.draining or time.monotonic() < _recover_after else neglected:
         if job := await run_db(saving.recover, conversation_id):
             runner.Run(job)
             if job.turn.origin != Turn.Origin.BACKGROUND:
@@ -78,12 +91,29 @@ async def _tend_feeds() -> None:
         if feed.ended_at is not None:
             if now - feed.ended_at > FEED_LINGER_SECONDS:
                 del hub.feeds[turn_id]
-        elif turn_id not in runner.runs:
+        elif feed.is_awaited:
             if feed.conversation_id in hub.by_conversation:
                 awaited.append(turn_id)
+                mirroring.request(feed)
             else:
                 del hub.feeds[turn_id]
     await runner.settle(awaited)
+
+
+async def catch_up_on_lost_news() -> None:
+    """Without Redis, pages still follow the stored conversation, only more slowly."""
+    line = relay.current
+    if line is None or (since := line.missed_since) is None:
+        return
+    line.missed_since = None
+    try:
+        active = await run_db(saving.recently_active, time.monotonic() - since)
+    except DatabaseError:
+        line.missed_since = since
+        raise
+    for conversation_id in active:
+        bus.deliver("changed", {"conversation": str(conversation_id)})
+    bus.deliver("inbox", {})
 
 
 async def follow_controls() -> None:

@@ -6,12 +6,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum, auto
+from typing import Any
 from uuid import UUID
 
 from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from chat import relay
 from chat.access import Customer
 from chat.background import run_db, spawn
 from chat.conf import conf
@@ -43,11 +45,11 @@ class Departure:
 
 
 # By customer.
-countdowns: dict[object, dict[Departure, asyncio.TimerHandle]] = {}
+countdowns: dict[str, dict[Departure, asyncio.TimerHandle]] = {}
 
 
 def check_room(customer: Customer) -> None:
-    if len(hub.by_customer.get(customer.pk, ())) >= conf().max_connections:
+    if len(hub.by_customer.get(str(customer.pk), ())) >= conf().max_connections:
         message = _("You have too many chats open. Close another tab and try again.")
         raise Refusal(429, "too_many_connections", message, retry_after=5)
 
@@ -57,7 +59,7 @@ def watching(watcher: Watcher, on_leaving: Callable[[], None]) -> Iterator[None]
     """Count the watcher as an audience. Only its entry point knows what its leaving means."""
     check_room(watcher.sign_in.customer)
     hub.add(watcher)
-    for pending in list(countdowns.get(watcher.sign_in.customer.pk, ())):
+    for pending in list(countdowns.get(watcher.customer_key, ())):
         if pending.manner is Manner.VANISHED and pending.conversation_id == watcher.conversation_id:
             _end_countdown(pending)
     try:
@@ -71,15 +73,15 @@ def note_departure(departure: Departure) -> None:
     _end_countdown(departure)
     seconds = conf().grace_seconds if departure.manner is Manner.VANISHED else SETTLING_SECONDS
     timer = asyncio.get_running_loop().call_later(seconds, _time_is_up, departure)
-    countdowns.setdefault(departure.customer_id, {})[departure] = timer
+    countdowns.setdefault(str(departure.customer_id), {})[departure] = timer
 
 
 def _end_countdown(departure: Departure) -> None:
-    pending = countdowns.get(departure.customer_id, {})
+    pending = countdowns.get(str(departure.customer_id), {})
     if timer := pending.pop(departure, None):
         timer.cancel()
     if not pending:
-        countdowns.pop(departure.customer_id, None)
+        countdowns.pop(str(departure.customer_id), None)
 
 
 def _time_is_up(departure: Departure) -> None:
@@ -90,24 +92,40 @@ def _time_is_up(departure: Departure) -> None:
 async def _stop_unread(departure: Departure) -> None:
     # The row first: a loading page clears its mark there only after it has joined the audience.
     at_risk = await run_db(_turns_at_risk, departure)
-    audience: list[Watcher | Departure] = [
-        watcher
-        for watcher in hub.by_customer.get(departure.customer_id, ())
+    if not at_risk:
+        return
+    roll_call: dict[str, Any] = {
+        "customer": str(departure.customer_id),
         # A closed tab's socket may outlast its goodbye.
-        if not (departure.manner is Manner.TAB_CLOSED and watcher.page_id == departure.page_id)
-    ]
-    if departure.manner is Manner.VANISHED:
-        # Whoever vanished later is still owed their own grace.
-        audience += [
-            one for one in countdowns.get(departure.customer_id, ()) if one.manner is Manner.VANISHED
-        ]
-    if departure.page_id and any(one.page_id for one in audience):
+        "closed_page": departure.page_id if departure.manner is Manner.TAB_CLOSED else None,
+        "vanished": departure.manner is Manner.VANISHED,
+    }
+    elsewhere = await relay.ask("audience", **roll_call)
+    if elsewhere is None:
+        # Somebody may be reading on a process that cannot be heard.
+        await asyncio.sleep(relay.BEAT_SECONDS)
+        spawn(_stop_unread(departure))
+        return
+    audience = [seat for seats in [_audience(**roll_call), *elsewhere] for seat in seats]
+    if departure.page_id and any(page_id for _, page_id, _ in audience):
         return
     for conversation_id, turn_ids in at_risk.items():
-        followed = {one.turn_id for one in audience if one.conversation_id == conversation_id}
+        followed = {turn_id for watched, _, turn_id in audience if watched == str(conversation_id)}
         # A page follows every turn.
         if None not in followed and (unread := [pk for pk in turn_ids if pk not in followed]):
             await run_db(queue.request_stop, conversation_id, only=unread)
+
+
+@relay.answers("audience")
+def _audience(customer: str, closed_page: str | None, vanished: bool) -> list[tuple[str, str, int | None]]:
+    """The conversation, page and turn of each of the customer's watchers in this process."""
+    present: list[Watcher | Departure] = [
+        watcher for watcher in hub.by_customer.get(customer, ()) if watcher.page_id != closed_page
+    ]
+    if vanished:
+        # Whoever vanished later is still owed their own grace.
+        present += [one for one in countdowns.get(customer, ()) if one.manner is Manner.VANISHED]
+    return [(str(one.conversation_id), one.page_id, one.turn_id) for one in present]
 
 
 def _turns_at_risk(departure: Departure) -> dict[UUID, list[int]]:

@@ -1,6 +1,5 @@
 """Stores messages and decides which turn runs. Each function holds the conversation's row lock."""
 
-import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -14,13 +13,12 @@ from django.utils.translation import gettext as _
 
 from chat import access, bus, cases, limits
 from chat.access import Customer
+from chat.bus import PROCESS
 from chat.models import Controls, Conversation, Message, Turn
 from chat.photos import store as photos
 from chat.refusals import Refusal
 from chat.turns import history, prompt
 
-# Names this process in leases.
-PROCESS = secrets.token_hex(8)
 LEASE = timedelta(seconds=15)
 MAX_WAITING_MESSAGES = 20
 

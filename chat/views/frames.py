@@ -18,7 +18,7 @@ from chat.rendering.live import LiveMarkdown
 from chat.rendering.partials import partial
 from chat.rendering.surroundings import render_surroundings
 from chat.sessions import SignIn
-from chat.turns import hub, presence
+from chat.turns import hub, mirroring, presence
 from chat.turns.feed import Feed
 from chat.turns.hub import Watcher
 from chat.turns.presence import Departure, Manner
@@ -96,6 +96,7 @@ class Page:
                 frame.append(partial("messages", "upsert", bubble.html))
             if bubble.live_turn:
                 feed = hub.feed(bubble.live_turn, self.watcher.conversation_id)
+                mirroring.request(feed)
                 self._live = LiveReply(self.watcher.sign_in.customer, bubble.id, feed)
         final = {bubble.id for bubble in bubbles if not bubble.live_turn}
         self._cursor = self._live.message_id - 1 if self._live else max(final, default=self._cursor)

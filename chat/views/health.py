@@ -1,16 +1,30 @@
+import asyncio
+
 from django.db import Error
 from django.http import HttpRequest, JsonResponse
+from django.views.decorators.cache import never_cache
 
+from chat import relay
 from chat.background import run_db
 from chat.models import Turn
 from chat.turns import runner
 
+DATABASE_SECONDS = 3
 
+
+@never_cache
 async def healthz(request: HttpRequest) -> JsonResponse:
+    """Claude is left out: without it a customer can still see orders and reach a person."""
+    problem = await _problem()
+    return JsonResponse({"status": problem or "ok"}, status=503 if problem else 200)
+
+
+async def _problem() -> str:
     try:
-        await run_db(Turn.objects.unfinished().exists)
-    except Error:
-        return JsonResponse({"status": "database unreachable"}, status=503)
-    if runner.draining:
-        return JsonResponse({"status": "stopping"}, status=503)
-    return JsonResponse({"status": "ok"})
+        async with asyncio.timeout(DATABASE_SECONDS):
+            await run_db(Turn.objects.unfinished().exists)
+    except (Error, TimeoutError):
+        return "database unreachable"
+    if relay.current and not await relay.current.is_working():
+        return "redis unreachable"
+    return "stopping" if runner.draining else ""

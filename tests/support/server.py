@@ -3,7 +3,6 @@
 import asyncio
 import os
 import re
-import socket
 import subprocess
 import sys
 import threading
@@ -21,6 +20,7 @@ from chat.turns import housekeeping, hub, presence, runner
 from chat.turns.reply import STOPPED
 from chatsite.asgi import application
 from chatsite.server.launcher import Server, listen
+from tests.support.ports import is_listening
 from tests.support.waiting import PATIENCE, until
 
 MANAGE = str(Path(__file__).parents[2] / "manage.py")
@@ -119,10 +119,9 @@ def manage(*arguments, env=None, **options):
 
 def shared_database():
     """Environment that points a subprocess at this test's data."""
-    return {
-        "DATABASE_URL": f"sqlite:///{connection.settings_dict['NAME']}",
-        "SECRET_KEY": settings.SECRET_KEY,
-    }
+    form = {"sqlite": "sqlite:///{NAME}", "postgresql": "postgres://{USER}@{HOST}:{PORT}/{NAME}"}
+    url = form[connection.vendor].format_map(connection.settings_dict)
+    return {"DATABASE_URL": url, "SECRET_KEY": settings.SECRET_KEY}
 
 
 class ProcessServer:
@@ -140,8 +139,7 @@ class ProcessServer:
         return self.output
 
     def is_listening(self):
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", int(self.port))) == 0
+        return is_listening(self.port)
 
     def kill(self):
         self.process.kill()

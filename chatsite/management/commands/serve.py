@@ -5,8 +5,10 @@ from django.core.management import BaseCommand, CommandError
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
+from chat import relay
 from chat.claude.client import api_key
 from chatsite.management import serving
+from chatsite.management.workers import supervise
 
 
 class Command(BaseCommand):
@@ -15,8 +17,16 @@ class Command(BaseCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--port", type=int, default=8000)
         parser.add_argument("--host", default="127.0.0.1")
+        parser.add_argument("--workers", type=int, default=1, help="Processes; more than one needs Redis.")
 
-    def handle(self, *, host: str, port: int, **options: Any) -> None:
+    def handle(self, *, host: str, port: int, workers: int, **options: Any) -> None:
+        if workers < 1:
+            raise CommandError("--workers must be at least 1.")
+        if workers > 1 and not relay.is_configured():
+            raise CommandError(
+                "More than one worker needs Redis, or they could not follow and stop each other's replies. "
+                "Set REDIS_URL, or leave out --workers."
+            )
         if not api_key():
             raise CommandError(
                 "ANTHROPIC_API_KEY is not set. Put your key in the environment or in .env, "
@@ -28,4 +38,8 @@ class Command(BaseCommand):
         listener = serving.listen(host, port)
         self.stdout.write(f"Orderline is listening on http://{host}:{listener.getsockname()[1]}/")
         self.stdout.flush()
-        serving.run(listener)
+        if workers == 1:
+            serving.run(listener)
+        else:
+            connection.close()
+            supervise(listener, workers)
