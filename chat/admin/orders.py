@@ -1,11 +1,25 @@
-from django.contrib import admin
+from typing import Any
 
-from chat.models import Order, OrderItem, Shipment
+from django.contrib import admin
+from django.contrib.auth import get_user_model
+from django.db.models import F, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.template.loader import render_to_string
+from django.utils.formats import number_format
+from django.utils.text import Truncator
+
+from chat.admin import order_search
+from chat.admin.imports import may_import
+from chat.admin.order_form import OrderForm
+from chat.models import Conversation, Order, OrderItem, OrderLookup, Shipment
+
+SHOWN_CONVERSATIONS = 50
 
 
 class ItemInline(admin.TabularInline):
     model = OrderItem
     extra = 0
+    verbose_name = "item"
 
 
 class ShipmentInline(admin.TabularInline):
@@ -13,11 +27,91 @@ class ShipmentInline(admin.TabularInline):
     extra = 0
 
 
+class CarrierFilter(admin.SimpleListFilter):
+    title = parameter_name = "carrier"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        names = Shipment.objects.exclude(carrier="").order_by("carrier").values_list("carrier", flat=True)
+        return [(name, name) for name in names.distinct()[:30]]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Order]) -> QuerySet[Order]:
+        if not self.value():
+            return queryset
+        return queryset.filter(pk__in=Shipment.objects.filter(carrier=self.value()).values("order"))
+
+
+class OwnerFilter(admin.SimpleListFilter):
+    title = parameter_name = "owner"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [("yes", "Has one"), ("no", "Has none")]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Order]) -> QuerySet[Order]:
+        return queryset.filter(customer__isnull=self.value() == "no") if self.value() else queryset
+
+
 @admin.register(Order)
 class OrderAdmin(admin.ModelAdmin):
-    list_display = ["number", "customer", "status", "placed_at", "updated_at"]
-    list_filter = ["status"]
-    list_select_related = ["customer"]
-    search_fields = ["number", "email"]
-    raw_id_fields = ["customer"]
+    form = OrderForm
     inlines = [ItemInline, ShipmentInline]
+    fieldsets = [
+        (None, {"fields": ["number", "email", "customer", ("status", "source_status"), "placed_at", "eta"]}),
+        ("Amounts", {"fields": [("total", "refunded", "currency")]}),
+    ]
+    raw_id_fields = ["customer"]
+    change_list_template = "admin/orders/list.html"
+    list_display = ["number", "email", "customer", "status", "products", "amount", "placed_at"]
+    list_filter = ["status", "placed_at", CarrierFilter, OwnerFilter]
+    list_per_page = 50
+    list_select_related = []  # A join would come before the sort, and so for every order.
+    ordering = [F("placed_at").desc(nulls_last=True), "-pk"]
+    search_fields = ["number"]  # only makes the box appear
+    search_help_text = "Order number, email, product, SKU or tracking number"
+    show_facets = admin.ShowFacets.NEVER
+    show_full_result_count = False
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Order]:
+        return super().get_queryset(request).prefetch_related("customer", "items")
+
+    def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> tuple[Any, bool]:
+        return order_search.search(queryset, search_term), False
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        return super().changelist_view(request, {"may_import": may_import(request)})
+
+    @admin.display(description="Items")
+    def products(self, order: Order) -> str:
+        return Truncator(", ".join(item.name for item in order.items.all())).chars(50)
+
+    @admin.display(description="Total", ordering="total")
+    def amount(self, order: Order) -> str:
+        if order.total is None:
+            return ""
+        digits = 2 if order.total == round(order.total, 2) else 3
+        return f"{number_format(order.total, digits, force_grouping=True)}\N{NO-BREAK SPACE}{order.currency}"
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Order | None = None) -> list[str]:
+        """Also keeps the conversations from staff who may not read them."""
+        if obj and self.admin_site.get_model_admin(Conversation).has_view_permission(request):
+            return ["looked_up_in"]
+        return []
+
+    def get_fieldsets(self, request: HttpRequest, obj: Order | None = None) -> Any:
+        links = self.get_readonly_fields(request, obj)
+        return [*self.fieldsets, *([("Conversations", {"fields": links})] if links else [])]
+
+    def looked_up_in(self, order: Order) -> str:
+        lookups = OrderLookup.objects.filter(order_number=order.number)
+        found = Conversation.objects.filter(pk__in=lookups.values("conversation")).order_by("-updated_at")
+        context = {"conversations": found[:SHOWN_CONVERSATIONS], "more": found[SHOWN_CONVERSATIONS:].count()}
+        return render_to_string("admin/orders/conversations.html", context)
+
+    def save_model(self, request: HttpRequest, obj: Order, form: Any, change: bool) -> None:
+        if form.new_account:
+            obj.customer = get_user_model()._base_manager.create(**form.new_account)
+        obj.save()
+        if change and "number" in form.changed_data:
+            OrderLookup.objects.filter(order_number=form.initial["number"]).update(order_number=obj.number)
+        if obj.customer_id != form.initial.get("customer"):
+            owner = obj.customer or "nobody"
+            self.message_user(request, f"Order {obj.number} now belongs to {owner}.", "warning")

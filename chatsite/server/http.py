@@ -8,11 +8,15 @@ from urllib.parse import unquote
 from daphne.http_protocol import HTTPFactory, WebRequest
 from django.urls import Resolver404, resolve
 
+from chat.orders import uploads
 from chat.photos.limits import MAX_UPLOAD_BYTES
 
 MAX_BODY_BYTES = 1024 * 1024
 # The routes that take more, by view name.
-UPLOAD_LIMITS = {"chat:api-photos": MAX_UPLOAD_BYTES}
+UPLOAD_LIMITS = {
+    "chat:api-photos": MAX_UPLOAD_BYTES,
+    "admin:chat_order_upload": uploads.MAX_UPLOAD_BYTES + MAX_BODY_BYTES,  # the file and the rest of its form
+}
 
 
 def body_limit(target: bytes) -> int:

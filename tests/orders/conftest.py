@@ -1,3 +1,4 @@
+import os
 from io import StringIO
 
 import pytest
@@ -11,9 +12,11 @@ from chat.models import Order, OrderImport, OrderItem, Shipment
 def load(db, tmp_path):
     """Runs import_orders on the given text or bytes and returns what it printed."""
 
-    def run(content, *options):
+    def run(content, *options, saved=None):
         path = tmp_path / "orders.csv"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        if saved:
+            os.utime(path, (saved.timestamp(),) * 2)
         out = StringIO()
         call_command("import_orders", str(path), *options, stdout=out)
         return out.getvalue()

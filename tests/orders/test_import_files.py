@@ -110,6 +110,24 @@ def test_an_ambiguity_names_the_row_and_the_option_that_settles_it(
     assert Order.objects.values_list(field, flat=True).get() == value
 
 
+@pytest.mark.parametrize("mark", [",", ".", " ", "\u202f", "'"])
+def test_thousands_marks_make_no_second_order_or_shipment(load, mark):
+    content = "order_id,email,status,tracking_number\n{},,shipped,{}\n"
+    load(content.format(1071, 357962501027))
+    grouped = (f'"{number:,}"'.replace(",", mark) for number in (1071, 357962501027))
+    assert "0 created, 0 updated, 1 unchanged" in load(content.format(*grouped))
+
+
+def test_a_product_may_be_called_total(load):
+    load("item,order_id,email,status\nMug,1,,new\nTotal,1,,\n")
+    assert OrderItem.objects.count() == 2
+
+
+def test_a_file_with_too_many_orders_is_refused(refusal, monkeypatch):
+    monkeypatch.setattr("chat.orders.importing.assemble.MAX_ORDERS", 1)
+    assert "more than 1 orders" in refusal(CLEAN)
+
+
 def test_a_file_that_mixes_date_orders_settles_nothing(refusal):
     rows = "1,,new,25/03/2026\n2,,new,03/25/2026\n3,,new,03/04/2026\n"
     assert "Row 4: eta '03/04/2026' is ambiguous" in refusal("order_id,email,status,eta\n" + rows)

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from chat.models import Order, OrderImport, OrderItem, Shipment
 from chat.orders.importing import ImportOptions, ImportRefused, apply_plan, plan_import
 from chat.orders.importing.merge import merge_items, merge_parcels
-from chat.orders.importing.parsed import Item, Parcel
+from chat.orders.importing.parsed import ORDER_FIELDS, Item, Parcel
+from chat.orders.importing.plan import BARS
 
 HEADER = "order_id,email,status,placed_at,carrier,tracking_number,total,item,quantity,unit_price\n"
 DESK = "#A-1,kim@shop.test,shipped,2026-03-14 09:30,UPS,1Z1,130,Desk,1,100.10\n"
@@ -55,10 +56,14 @@ def test_a_dry_run_counts_but_writes_nothing(load, django_user_model):
     ],
 )
 def test_a_repeat_a_blank_or_a_missing_column_changes_nothing(load, again):
+    def stored():
+        orders = Order.objects.values("id", "number", "customer", "updated_at", *ORDER_FIELDS)
+        return [list(rows) for rows in (orders, OrderItem.objects.values(), Shipment.objects.values())]
+
     load(FILE)
-    before = [list(model.objects.values()) for model in (Order, OrderItem, Shipment)]
+    before = stored()
     load(again)
-    assert [list(model.objects.values()) for model in (Order, OrderItem, Shipment)] == before
+    assert stored() == before
     assert list(OrderImport.objects.order_by("id").values_list("created", "unchanged")) == [(1, 0), (0, 1)]
 
 
@@ -109,6 +114,15 @@ def test_a_failure_at_the_last_write_undoes_the_others(load, monkeypatch, django
     with pytest.raises(ZeroDivisionError):
         load(FILE)
     assert not any(model.objects.exists() for model in (Order, OrderItem, django_user_model))
+
+
+def test_a_barred_order_is_counted_and_gets_no_account(load, monkeypatch, django_user_model):
+    monkeypatch.setitem(
+        BARS, "Barred", lambda orders: {o.number for o in orders if o.email == "kim@shop.test"}
+    )
+    assert "Barred: 1 ('#A-1')" in load(FILE + "B-1,lee@shop.test,pending,,,,,Pen,1,2\n")
+    assert Order.objects.get().customer == django_user_model.objects.get(email="lee@shop.test")
+    assert django_user_model.objects.count() == 1
 
 
 some_items = st.lists(

@@ -9,26 +9,20 @@ from django.core.management.base import BaseCommand, CommandError
 from tqdm import tqdm
 
 from chat.models import OrderStatus
+from chat.orders import uploads
 from chat.orders.importing import ImportOptions, ImportRefused, apply_plan, plan_import
 from chat.orders.importing.dates import DATE_ORDERS, aware
 from chat.orders.importing.numbers import DECIMAL_MARKS
+from chat.orders.importing.options import KEEP_CHOICES, SWITCHES, flag, read_pair
 from chat.orders.importing.summary import summarise
-
-SWITCHES = {
-    "--dry-run": "check the file and show what would change, but write nothing",
-    "--reassign": "let the file move orders to another customer",
-    "--skip-unknown": "leave out orders that are not stored and that the file cannot create",
-    "--allow-rollback": "apply the file even where what is stored seems newer",
-    "--replace-shipments": "drop an order's stored shipments when the file lists other tracking numbers",
-}
 
 
 def pair(choices: Sequence[str]) -> Callable[[str], tuple[str, str]]:
     def parse(argument: str) -> tuple[str, str]:
-        name, _, value = argument.lower().rpartition("=")
-        if not name or value not in choices:
-            raise ArgumentTypeError(f"write NAME=VALUE, where VALUE is one of {', '.join(choices)}")
-        return name, value
+        try:
+            return read_pair(argument, choices)
+        except ValueError as error:
+            raise ArgumentTypeError(error) from None
 
     return parse
 
@@ -43,8 +37,11 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=Path)
+        parser.add_argument(
+            "--dry-run", action="store_true", help="show what would change, but write nothing"
+        )
         for switch, meaning in SWITCHES.items():
-            parser.add_argument(switch, action="store_true", help=meaning)
+            parser.add_argument(flag(switch), action="store_true", help=meaning)
         parser.add_argument("--encoding", default=ImportOptions.encoding, help="if not UTF-8, such as cp1252")
         parser.add_argument("--sheet", help="which sheet of a workbook, if several hold orders")
         parser.add_argument(
@@ -63,7 +60,7 @@ class Command(BaseCommand):
         parser.add_argument(
             "--keep",
             action="append",
-            type=pair(("first", "last")),
+            type=pair(KEEP_CHOICES),
             metavar="COLUMN=first|last",
             help="which value counts when the rows of one order disagree; repeatable",
         )
@@ -84,8 +81,10 @@ class Command(BaseCommand):
                 plan = plan_import(file, options, progress)
                 if not dry_run:
                     apply_plan(plan, file.name, progress)
+                    uploads.forget_old()
         except ImportRefused as refusal:
             raise CommandError(f"{refusal}\nNothing was imported.") from None
-        self.stdout.write("\n".join(summarise(plan)))
+        if given["verbosity"]:
+            self.stdout.write("\n".join(summarise(plan)))
         if dry_run:
             self.stdout.write("This was a dry run: nothing was written.")

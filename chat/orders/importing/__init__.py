@@ -25,5 +25,4 @@ def plan_import(path: Path, options: ImportOptions, progress: Progress = silent)
             file = formats.parse(table, options)
     else:
         file = formats.parse(read_csv(path, options.encoding, formats.is_header, progress), options)
-    # Every format and every way in passes here: the place to drop orders that must never be stored.
     return make_plan(file, min(written, timezone.now()), options, progress)

@@ -6,11 +6,14 @@ tables first, and under the lock the database only copies them across.
 
 from collections.abc import Iterator
 from contextlib import ExitStack
+from datetime import datetime
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, IntegrityError, connections, transaction
+from django.db.models import F
+from django.utils import timezone
 
-from chat.models import Order, OrderImport, OrderItem, Shipment, order_key
+from chat.models import Order, OrderImport, OrderItem, Shipment, Turn, order_key
 from chat.orders.importing import stored
 from chat.orders.importing.options import ImportRefused
 from chat.orders.importing.parsed import ORDER_FIELDS, Item, Parcel
@@ -24,9 +27,10 @@ _LINES = {"items": (OrderItem, Item._fields), "parcels": (Shipment, Parcel._fiel
 _ORDERS = Order._meta.db_table
 
 
-def apply_plan(plan: Plan, file_name: str, progress: Progress = silent) -> OrderImport:
+def apply_plan(plan: Plan, file_name: str, progress: Progress = silent, user_id: Any = None) -> OrderImport:
     record = OrderImport(
         file_name=clean_text(file_name)[:255],
+        uploaded_by_id=user_id,
         finished_at=plan.age.as_of,
         format=plan.file.format,
         newest_date=plan.file.newest_date,
@@ -39,11 +43,13 @@ def apply_plan(plan: Plan, file_name: str, progress: Progress = silent) -> Order
         progress("Saving", 0)
         try:
             with transaction.atomic():
+                locked_at = timezone.now()
                 _check_still_current(plan)
                 record.save()
                 _copy_accounts(plan)
                 _copy_orders(record)
                 _copy_lines()
+                _extend_leases(locked_at)
         except IntegrityError as error:
             raise ImportRefused(f"The database refused an account or an order: {error}") from error
     progress("Saving", 1)
@@ -55,6 +61,12 @@ def _check_still_current(plan: Plan) -> None:
         run("SELECT pg_advisory_xact_lock(%s)", [_POSTGRES_LOCK])
     if stored.version() != plan.version:
         raise ImportRefused("Orders changed while the file was being checked. Import it again.")
+
+
+def _extend_leases(locked_at: datetime) -> None:
+    """Running replies could not renew theirs meanwhile, so however slow the disk, they get the time back."""
+    if connections[DEFAULT_DB_ALIAS].vendor == "sqlite":
+        Turn.objects.unfinished().update(lease_until=F("lease_until") + (timezone.now() - locked_at))
 
 
 def _stage(plan: Plan, tables: ExitStack, progress: Progress) -> None:

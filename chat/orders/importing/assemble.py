@@ -9,6 +9,7 @@ from chat.orders.importing import cells
 from chat.orders.importing.options import ImportOptions, ImportRefused, quoted
 from chat.orders.importing.parsed import Item, Parcel, ParsedFile, ParsedOrder, identity
 
+MAX_ORDERS = 250_000
 MAX_LINES_PER_ORDER = 5000
 ORDER_COLUMNS = ("email", "status", "placed_at", "eta", "currency", "total", "refunded")
 ITEM_DETAILS = ("sku", "quantity", "unit_price", "fulfilment")
@@ -32,16 +33,13 @@ def assemble(
     for row, values in rows:
         number = values.get("order_id", "")
         if order is None or number != order.number:
-            if (
-                number.lower().rstrip(":") in ("total", "totals", "grand total", "sum")
-                and "status" not in values
-            ):
-                continue
             if not number:
                 raise ImportRefused(
                     f"{number_column} is blank. Fill it in on every row, or remove the row.", row
                 )
             if (order := orders.get(key := identity(number))) is None:
+                if len(orders) == MAX_ORDERS:
+                    raise ImportRefused(f"The file has more than {MAX_ORDERS:,} orders. Split it.")
                 order = orders[key] = ParsedOrder(number, row, lists_all_items=lists_all_items)
         _take_currency_signs(values, row)
         _add_details(order, values, row, options)

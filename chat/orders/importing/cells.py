@@ -22,6 +22,7 @@ UNKNOWN_STATUS = (
 _NOTHING = {"", "-", "--", "–", "—", "n/a", "null", "none", "nan", "tbd", "unknown"}
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|#+)")
 _ORDINARY_NUMBER = re.compile(r"[#A-Z-]*[0-9][0-9A-DF-Z-]*")
+_GROUPED = re.compile(r"[1-9]\d{0,2}([,. '’])\d{3}(?:\1\d{3})*")
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\u200b\ufeff]")
 
 _STATUS_SPELLINGS = {
@@ -63,13 +64,15 @@ def plain(cell: str, limit: int = MAX_CELL_LENGTH) -> str:
     return text(unicodedata.normalize("NFKC", cell), limit)
 
 
-def identifier(cell: str, limit: int) -> str:
-    """An order or tracking number, without what spreadsheets add to digits."""
+def identifier(cell: str, limit: int, own_marks: str = "") -> str:
+    """An order or tracking number, without what spreadsheets add to digits, unless it is in `own_marks`."""
     if len(cell) <= limit and _ORDINARY_NUMBER.fullmatch(cell):
         return cell
     value = plain(cell, limit)
     if wrapped := re.fullmatch(r"""="(.*)"|'(\d+)|(\d+)\.0""", value):
         value = wrapped[1] or wrapped[2] or wrapped[3] or ""
+    if (grouped := _GROUPED.fullmatch(value)) and grouped[1] not in own_marks:
+        value = value.replace(grouped[1], "")
     if re.fullmatch(r"\d(?:[.,]\d+[eE]\+?|[eE]\+)\d+", value):
         raise ValueError("was rounded by a spreadsheet. Format the column as text and export it again.")
     if value and not 0 < len(order_key(value)) <= limit:
@@ -82,8 +85,8 @@ def tracking_numbers(cell: str) -> list[str]:
         return [cell]
     # The comma in 3,57963E+11 parts nothing.
     parts = re.split(r"[;|\n]|,(?!\d+[eE]\+)", cell)
-    if re.fullmatch(r"\d{1,3}(,\d{3})+", cell.strip()):
-        parts = [cell.replace(",", "")]
+    if _GROUPED.fullmatch(cell.strip()):
+        parts = [cell]
     return [number for part in parts if (number := identifier(part, 100))]
 
 

@@ -12,6 +12,8 @@ from chat.orders.importing.table import Table
 # Each column's kind of value, and the names that a header may give it.
 Columns = Mapping[str, tuple[str, tuple[str, ...]]]
 
+_TOTALS = {"total", "totals", "grand total", "sum"}
+
 
 def locate(header: list[str], columns: Columns, *, own_names: bool = True) -> dict[str, int]:
     """The position of each column that the header has, under its own name or else another one."""
@@ -35,8 +37,20 @@ def typed_rows(
     """Each row's number and the values of its cells that are not blank."""
     kinds = {column: kind for column, (kind, _) in columns.items()}
 
+    def places(*wanted: str) -> list[int]:
+        return [position for column, position in positions.items() if kinds[column] in wanted]
+
+    # The word stands first or under the order numbers, which may have been added up with the rest.
+    captions, facts = {0, positions["order_id"]} - set(places("name", "label")), places("email", "status")
+
+    def is_totals(row: list[str]) -> bool:
+        for position in captions:
+            if row[position].lower().strip(": ") in _TOTALS:
+                return not any(row[at].strip() for at in facts if at != position)
+        return False
+
     def cells_of(*wanted: str) -> Iterator[str]:
-        where = [position for column, position in positions.items() if kinds[column] in wanted]
+        where = places(*wanted)
         return (row[position] for _, row in table.rows() for position in where)
 
     number = Convention(numbers.readings, "--decimal", options.decimal, partial(cells_of, "money", "count"))
@@ -48,7 +62,7 @@ def typed_rows(
         return None if amount is None else (amount, numbers.split_sign(cell)[1])
 
     readers: dict[str, Callable[[str], Any]] = {
-        "order": partial(cells.identifier, limit=64),
+        "order": partial(cells.identifier, limit=64, own_marks="."),  # Some shops count 26.001, 26.002.
         "email": cells.email,
         "status": partial(cells.status, own_words=own_words),
         "currency": cells.currency,
@@ -66,6 +80,8 @@ def typed_rows(
     remembering["raw"] = lru_cache(0)(lambda cell: cell.strip() if len(cell) > 20 else cells.text(cell))
     wanted = [(name, at, remembering[kinds[name]]) for name, at in positions.items()]
     for row, raw in table.rows():
+        if is_totals(raw):
+            continue
         values = {}
         for name, position, read_cell in wanted:
             if cell := raw[position]:

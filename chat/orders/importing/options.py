@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -18,6 +18,27 @@ class ImportOptions:
     skip_unknown: bool = False
     allow_rollback: bool = False
     replace_shipments: bool = False
+
+
+SWITCHES = {
+    "reassign": "let the file move orders to another customer",
+    "skip_unknown": "leave out orders that are not stored and that the file cannot create",
+    "allow_rollback": "apply the file even where what is stored seems newer",
+    "replace_shipments": "drop an order's stored shipments when the file lists other tracking numbers",
+}
+KEEP_CHOICES = ("first", "last")
+
+
+def flag(option: str) -> str:
+    """How the command line, and so every message, spells an option."""
+    return "--status" if option == "statuses" else "--" + option.replace("_", "-")
+
+
+def read_pair(text: str, choices: Sequence[str]) -> tuple[str, str]:
+    name, _, value = (part.strip() for part in text.lower().rpartition("="))
+    if not name or value not in choices:
+        raise ValueError(f"Write NAME=VALUE, where VALUE is one of {', '.join(choices)}.")
+    return name, value
 
 
 class ImportRefused(Exception):

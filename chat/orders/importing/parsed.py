@@ -1,5 +1,6 @@
 """What a file says about its orders, in any format. None and blank mean that it does not say."""
 
+import re
 import unicodedata
 from dataclasses import dataclass, field
 from datetime import date, datetime
@@ -10,8 +11,9 @@ ORDER_FIELDS = ("email", "status", "source_status", "placed_at", "eta", "currenc
 
 
 def identity(number: str) -> str:
-    """Equal for spellings of one order: `#a1` and `A1`, but not `1-23` and `12-3`."""
-    return unicodedata.normalize("NFKC", number).lstrip("# ").rstrip().casefold()
+    """Equal for spellings of one order: `#a1` and `A1`, `1.071` and `1071`, but not `1-23` and `12-3`."""
+    name = unicodedata.normalize("NFKC", number).lstrip("# ").rstrip().casefold()
+    return name.replace(".", "") if "." in name and re.fullmatch(r"[1-9]\d{0,2}(\.\d{3})+", name) else name
 
 
 class Item(NamedTuple):

@@ -1,5 +1,6 @@
 """Compares a parsed file with the database and lists what would change. Writes nothing."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -12,6 +13,9 @@ from chat.orders.importing.owners import Owners
 from chat.orders.importing.parsed import ORDER_FIELDS, ParsedFile, ParsedOrder
 from chat.orders.importing.progress import REPORT_EVERY, Progress
 from chat.orders.importing.stored import StoredOrder
+
+# Orders that no file may store: the summary's note, and what picks their numbers out of a file's orders.
+BARS: dict[str, Callable[[list[ParsedOrder]], set[str]]] = {}
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +51,7 @@ class Plan:
     lost_items: list[str] = field(default_factory=list)
     outdated: list[str] = field(default_factory=list)
     unknown: list[str] = field(default_factory=list)
+    barred: dict[str, list[str]] = field(default_factory=dict)  # by note
 
 
 def make_plan(file: ParsedFile, written: datetime, options: ImportOptions, progress: Progress) -> Plan:
@@ -54,8 +59,10 @@ def make_plan(file: ParsedFile, written: datetime, options: ImportOptions, progr
         raise ImportRefused("The file has a header but no orders.")
     progress("Comparing", 0)
     version = database.version()
+    barred = _drop_barred(file)
     owners = Owners({order.email for order in file.orders} - {""})
-    plan = Plan(owners, version, file, Age(written) if options.allow_rollback else judge(file, written))
+    age = Age(written) if options.allow_rollback else judge(file, written)
+    plan = Plan(owners, version, file, age, barred=barred)
     for done, (order, stored) in enumerate(database.with_stored(file.orders)):
         if not done % REPORT_EVERY:
             progress("Comparing", done / len(file.orders))
@@ -75,6 +82,16 @@ def make_plan(file: ParsedFile, written: datetime, options: ImportOptions, progr
                 order.row,
             )
     return plan
+
+
+def _drop_barred(file: ParsedFile) -> dict[str, list[str]]:
+    """Comes first, so that such an order neither gets an account nor makes the file look new."""
+    barred = {}
+    for note, pick in BARS.items():
+        numbers = pick(file.orders)
+        file.orders = [order for order in file.orders if order.number not in numbers]
+        barred[note] = sorted(numbers)
+    return barred
 
 
 def _plan_update(plan: Plan, order: ParsedOrder, stored: StoredOrder, options: ImportOptions) -> None:

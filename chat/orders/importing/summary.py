@@ -4,10 +4,15 @@ from chat.orders.importing.plan import Plan
 
 def summarise(plan: Plan) -> list[str]:
     """The counts, then a line for each thing that the operator may not expect."""
-    lines = [
+    return [
         f"Orders: {len(plan.created):,} created, {len(plan.updated):,} updated, "
-        f"{plan.unchanged:,} unchanged. New customers: {len(plan.new_accounts):,}."
+        f"{plan.unchanged:,} unchanged. New customers: {len(plan.new_accounts):,}.",
+        *remarks(plan),
     ]
+
+
+def remarks(plan: Plan) -> list[str]:
+    lines = []
     notes = {
         "Without an owner, as the email is blank": plan.ownerless,
         "Without an owner until the account verifies its address": plan.unverified,
@@ -15,6 +20,7 @@ def summarise(plan: Plan) -> list[str]:
         "Lost items that the file no longer lists": plan.lost_items,
         "Left alone, as what is stored is newer (--allow-rollback applies them)": plan.outdated,
         "Skipped as unknown": plan.unknown,
+        **plan.barred,
         "Ignored columns": plan.file.ignored_columns,
     }
     for note, names in notes.items():

@@ -1,0 +1,61 @@
+"""Holds a staff edit to the rules that an import keeps: one order a number, and the owner by the email."""
+
+from typing import Any
+
+from django import forms
+
+from chat.models import Order, order_key
+from chat.orders.importing import ImportRefused, cells
+from chat.orders.importing.owners import Owners
+from chat.orders.importing.parsed import identity
+
+
+class OrderForm(forms.ModelForm):
+    # The address that needs an account. It gets one only once the whole page is valid.
+    new_account: dict[str, str] | None = None
+
+    class Meta:
+        help_texts = {
+            "email": "A new address gives the order to that address's account, unless you also choose a customer.",
+            "customer": "The only one who can see the order in the chat.",
+        }
+
+    def clean_number(self) -> str:
+        number: str = self.cleaned_data["number"]
+        if not 0 < len(order_key(number)) <= 64:
+            raise forms.ValidationError("A number needs between 1 and 64 letters or digits.")
+        for other in Order.objects.filter(key=order_key(number)).exclude(pk=self.instance.pk):
+            if identity(other.number) == identity(number):
+                raise forms.ValidationError(f"Order {other.number} exists already.")
+        return number
+
+    def clean_currency(self) -> str:
+        try:
+            return cells.currency(self.cleaned_data["currency"])
+        except ValueError as error:
+            raise forms.ValidationError(f"This {error}") from None
+
+    def clean(self) -> dict[str, Any]:
+        data, changed = self.cleaned_data, self.changed_data
+        if "status" in changed and "source_status" not in changed:
+            data["source_status"] = ""  # The assistant reads both, and they would disagree.
+        email = data.get("email", "").lower()
+        if email and email != self.instance.email.lower() and "customer" not in changed:
+            try:
+                data["customer"] = self._owner(email)
+            except ImportRefused as refusal:
+                self.add_error("email", str(refusal))
+        return data
+
+    def _owner(self, email: str) -> Any:
+        owners = Owners({email})
+        accounts = owners.accounts(email)
+        if self.instance.customer_id in accounts:
+            return self.instance.customer
+        if len(accounts) > 1:
+            raise ImportRefused(f"{len(accounts)} accounts have this address. Choose the customer.")
+        if accounts:
+            return owners.model._base_manager.get(pk=accounts[0])
+        if email not in owners.unverified:
+            self.new_account = owners.new_account(email)
+        return None
