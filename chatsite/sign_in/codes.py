@@ -75,7 +75,7 @@ class ConfirmCode(CodeView):
     template_name = "account/confirm_code.html"
 
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
-        self.pending = request.session.get(SESSION_KEY)
+        self.pending = request.session.get(SESSION_KEY, {})
         return super().dispatch(request, *args, **kwargs) if self.pending else self.go_to("account_login")
 
     def get_form_kwargs(self) -> dict[str, Any]:
