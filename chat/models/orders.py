@@ -83,6 +83,7 @@ class Shipment(models.Model):
 
     class Meta:
         ordering = ["id"]
+        indexes = [models.Index(fields=["carrier", "order"], name="chat_shipment_carrier")]
 
     def __str__(self) -> str:
         return f"{self.carrier} {self.tracking_number}".strip() or "Shipment"
