@@ -1,0 +1,65 @@
+"""A scratch shop under default settings, apart from the limits on rate and spend."""
+
+import atexit
+import os
+import secrets
+import shutil
+import tempfile
+from dataclasses import dataclass
+from typing import Any
+
+import django
+from django.core.management import call_command
+
+
+def open_shop(**env):
+    for name in [name for name in os.environ if name.startswith(("CHAT_", "DATABASE_", "REDIS_", "OTEL_"))]:
+        del os.environ[name]
+    folder = tempfile.mkdtemp(prefix="orderline-bench-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    os.environ.update(
+        DJANGO_SETTINGS_MODULE="chatsite.settings",
+        DJANGO_ALLOW_ASYNC_UNSAFE="1",
+        CHAT_ENV_FILE=os.devnull,
+        CHAT_DATA_DIR=folder,
+        CHAT_MESSAGES_PER_MINUTE="100000",
+        CHAT_CUSTOMER_DAILY_BUDGET="100000",
+        CHAT_SHOP_DAILY_BUDGET="100000",
+        **env,
+    )
+    django.setup()
+    call_command("migrate", verbosity=0)
+    return folder
+
+
+@dataclass
+class Shopper:
+    user: Any
+    headers: dict[str, str]
+
+    def new_chat(self):
+        from chat import access
+
+        return access.new_conversation_id(self.user)
+
+
+def shoppers(count):
+    from django.contrib.auth import get_user_model
+    from django.db import transaction
+
+    from tests.support.clients import session_cookie
+
+    made, csrf = [], secrets.token_hex(16)
+    with transaction.atomic():
+        for _ in range(count):
+            user = get_user_model().objects.create_user(secrets.token_hex(8))
+            cookie = f"sessionid={session_cookie(user)}; csrftoken={csrf}"
+            made.append(Shopper(user, {"Cookie": cookie, "X-CSRFToken": csrf}))
+    return made
+
+
+def abandon_turns():
+    """Or the next server would spend its first seconds on what the last one left."""
+    from chat.models import Turn
+
+    Turn.objects.unfinished().update(state=Turn.State.FINISHED, lease_until=None)
