@@ -7,6 +7,7 @@ from typing import Any
 from django.contrib import admin
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.utils.html import format_html
 from django.utils.http import urlencode
 from django.utils.text import Truncator
 
@@ -14,7 +15,7 @@ from chat.admin import readings
 from chat.admin.exports import Exportable, Row
 from chat.admin.filters import ByConversation, ByCustomer, ByDate, Pick, Switch, pick
 from chat.admin.log import Log, link, name_of, tag, timestamp, transcript_url
-from chat.admin.transcript.steps import ToolStep, tone
+from chat.admin.transcript.steps import ToolStep, duration, tone
 from chat.events import USAGE_FIELDS
 from chat.models import ModelCall, Reading, ToolCall
 from chat.tools import registry
@@ -40,9 +41,12 @@ class Calls(Log):
     def when(self, call: Any) -> str:
         return timestamp(call.started_at)
 
+    def took(self, call: Any) -> str:
+        return duration(call.duration_ms)
+
     def transcript(self, call: Any) -> str | None:
         place = call.conversation_id and transcript_url(call.conversation_id, turn=call.turn_id)
-        return link(place, "Transcript") if place else None
+        return link(place, "Open") if place else None
 
 
 class ByTool(Pick):
@@ -58,7 +62,7 @@ class ByTool(Pick):
 
 @admin.register(ToolCall)
 class ToolCallAdmin(Calls, Exportable):
-    list_display = ["when", "who", "tool", "arguments", "ending", "duration_ms", "transcript"]
+    list_display = ["when", "who", "asked", "ending", "took", "transcript"]
     list_filter = [ByTool, pick("outcome"), ByCustomer, ByDate, ByConversation]
     export_permission = "chat.export_toolcall"
     export_action = Reading.Action.TOOL_EXPORT
@@ -75,16 +79,15 @@ class ToolCallAdmin(Calls, Exportable):
         name = call.customer and name_of(call.customer)
         return link(f"?{urlencode({'customer': name})}", name) if name else None
 
-    def tool(self, call: ToolCall) -> str:
-        return f"{call.name} ({call.ran_by})" if call.ran_by else call.name
-
-    def arguments(self, call: ToolCall) -> str:
+    @admin.display(description="call")
+    def asked(self, call: ToolCall) -> str:
         pairs = call.input.items() if isinstance(call.input, dict) else [("unreadable", call.input)]
         text = ", ".join(
             f"{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
             for name, value in pairs
         )
-        return Truncator(text[:200]).chars(80)
+        tool = f"{call.name} ({call.ran_by})" if call.ran_by else call.name
+        return format_html('{}<p class="snippet">{}</p>', tool, Truncator(text[:200]).chars(80))
 
     @admin.display(description="outcome")
     def ending(self, call: ToolCall) -> str:
@@ -115,18 +118,19 @@ class Failed(Switch):
 
 @admin.register(ModelCall)
 class ModelCallAdmin(Calls):
-    list_display = [
-        *("when", "purpose", "model", "request_id", "ending", "first_token_ms", "duration_ms", "price"),
-        "transcript",
-    ]
+    list_display = ["when", "purpose", "asked", "ending", "took", "price", "transcript"]
     list_filter = [pick("model"), pick("purpose"), Failed, ByDate, ByConversation]
     # The conversation would show as its title, to somebody who may not read conversations.
     exclude = ["conversation", "turn"]
     readonly_fields = ["transcript"]
 
+    @admin.display(description="model and request")
+    def asked(self, call: ModelCall) -> str:
+        return format_html('{}<p class="snippet">{}</p>', call.model, call.request_id)
+
     @admin.display(description="ended with")
     def ending(self, call: ModelCall) -> str:
-        return tag(Truncator(call.error).chars(50), "bad") if call.error else call.stop_reason
+        return tag(Truncator(call.error).chars(20), "bad") if call.error else call.stop_reason
 
     @admin.display(description="cost (US$)")
     def price(self, call: ModelCall) -> str:

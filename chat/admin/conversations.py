@@ -18,8 +18,8 @@ from chat.admin.log import Capped, link, name_of, tag, timestamp, transcript_url
 from chat.admin.transcript import live, page, steps
 from chat.models import Conversation, Message, Reading
 
-# Each conversation that is counted has to be searched.
-MAX_FOUND = 1000
+# Each conversation that a search lists has to be searched.
+MAX_FOUND = 500
 
 
 class Flagged(Switch):
@@ -56,11 +56,18 @@ class ConversationAdmin(Exportable):
         return super().get_queryset(request).prefetch_related("customer")
 
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> tuple[Any, bool]:
-        return search.search(queryset, typed) if (typed := search_term.strip()) else queryset, False
+        if not (typed := search_term.strip()):
+            return queryset, False
+        found = search.search(queryset, typed)
+        if getattr(request.resolver_match, "url_name", "") == "chat_conversation_export":
+            return found, False
+        # Searched once, instead of once for the count and again for the page.
+        newest = list(found.values_list("pk", flat=True)[:MAX_FOUND])
+        return self.get_queryset(request).filter(pk__in=newest).order_by(*self.ordering), False
 
     def get_paginator(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Capped:
         paginator = Capped(*args, **kwargs)
-        if request.GET.get("q"):
+        if request.GET.get("q", "").strip():
             paginator.limit = MAX_FOUND
         return paginator
 

@@ -15,7 +15,7 @@ from chat.text import clean_text
 
 MAX_CHOICES = 30
 # Each of these leaves few rows, so its index is the one to use.
-_NARROW = ("customer", "conversation", "q")
+_NARROW = ("customer", "conversation", "q", "failed", "flagged")
 
 
 def customer_ids(typed: str) -> list[Any]:
@@ -63,7 +63,8 @@ class Pick(admin.SimpleListFilter):
         # As an expression: without statistics, SQLite would as soon walk a million rows that are "ok".
         alias = f"{self.parameter_name}_unindexed"
         unindexed = Func(F(self.parameter_name), template="(%(expressions)s || '')")
-        return queryset.alias(**{alias: unindexed}).filter(**{alias: value})
+        queryset = queryset.alias(**{alias: unindexed})
+        return queryset.filter(**{alias: value})
 
 
 def pick(column: str, title: str = "") -> type[Pick]:

@@ -20,7 +20,7 @@ from chat.access import Customer
 MAX_LISTED = 10_000
 
 
-def transcript_url(conversation_id: object, **place: object) -> str:
+def transcript_url(conversation_id: object, **place: int | None) -> str:
     """`place` is a `turn` or a `message` to open it at."""
     query = urlencode({name: value for name, value in place.items() if value})
     return reverse("admin:chat_conversation_change", args=[conversation_id]) + (query and f"?{query}")
@@ -54,10 +54,13 @@ class Capped(Paginator):
         return int(rows.order_by().values("pk")[: self.limit].count())
 
 
-class FixedOrder(ChangeList):
+class LogList(ChangeList):
     def get_ordering(self, request: HttpRequest, queryset: QuerySet[Any]) -> list[Any]:
         # Only this order has an index, whatever the address asks for.
         return list(self.model_admin.get_ordering(request))
+
+    def page_numbers(self) -> list[Any]:
+        return list(self.paginator.get_elided_page_range(self.page_num)) if self.multi_page else []
 
 
 class Log(admin.ModelAdmin):
@@ -85,7 +88,7 @@ class Log(admin.ModelAdmin):
         return any(lookup in one.parameters() for one in self.list_filter)  # type: ignore[union-attr]
 
     def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
-        return FixedOrder
+        return LogList
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         title = str(self.opts.verbose_name_plural).capitalize()

@@ -108,7 +108,7 @@ class ReviewAdmin(Exportable):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Review]:
         return super().get_queryset(request).prefetch_related("conversation__customer", "reviewer")
 
-    def get_ordering(self, request: HttpRequest) -> list[str]:
+    def get_ordering(self, request: HttpRequest) -> list[Any]:
         return ["-id"] if request.GET.get("verdict") else ["id"]
 
     def get_list_display(self, request: HttpRequest) -> list[Any]:

@@ -5,6 +5,7 @@ import unicodedata
 from contextlib import suppress
 from uuid import UUID
 
+from django.db import connection
 from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet
 from django.utils.html import escape, format_html
 from django.utils.safestring import mark_safe
@@ -14,7 +15,7 @@ from chat.admin.filters import customer_ids
 from chat.models import Conversation, Message, OrderLookup
 
 # Up to this many matches are fetched by key. More lie so close together that it is quicker to walk the list.
-FEW = 3000
+FEW = 10_000
 BEFORE, AFTER = 50, 110
 
 
@@ -24,18 +25,23 @@ def search(conversations: QuerySet[Conversation], typed: str) -> QuerySet[Conver
     named = Q(title__icontains=typed) | Q(customer_id__in=customer_ids(typed))
     with suppress(ValueError):
         named |= Q(pk=UUID(typed))
-    sources = [
-        fulltext.search_messages(Message.objects.order_by(), typed).values_list("conversation_id", flat=True),
-        lookups.values_list("conversation_id", flat=True),
-        Conversation.objects.filter(named).values_list("pk", flat=True),
-    ]
-    found: set[UUID] = set()
-    for source in sources:
-        if len(ids := list(source[: FEW + 1])) > FEW:
-            has_words = Exists(_matching(typed).filter(conversation=OuterRef("pk")))
-            return conversations.filter(named | Q(pk__in=lookups.values("conversation_id")) | has_words)
-        found.update(ids)
-    return conversations.filter(pk__in=found)
+    shown = lookups.values("conversation_id")
+    if not _is_common(typed):
+        known = list(Conversation.objects.filter(named).values_list("pk", flat=True)[: FEW + 1])
+        if len(known) <= FEW:
+            said = fulltext.search_messages(Message.objects.order_by(), typed).values("conversation_id")
+            return conversations.filter(Q(pk__in=known) | Q(pk__in=said.union(shown)))
+    has_words = Exists(_matching(typed).filter(conversation=OuterRef("pk")))
+    return conversations.filter(named | Q(pk__in=shown) | has_words)
+
+
+def _is_common(typed: str) -> bool:
+    matches = fulltext.MESSAGES.matching(typed)
+    if isinstance(matches, list):
+        return False
+    with connection.cursor() as cursor:
+        cursor.execute(f"{matches.sql} LIMIT 1 OFFSET {FEW}", matches.params)
+        return cursor.fetchone() is not None
 
 
 def _matching(typed: str) -> QuerySet[Message]:

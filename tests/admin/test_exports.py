@@ -57,6 +57,8 @@ def test_transcripts_and_verdicts_are_exported_with_what_lay_behind_them(export,
     assert (reply["rating"], reply["tool_calls"][0]["tool"]) == ("down", "get_order")
     assert reply["model_calls"][0]["model"] == "claude-test"
     assert [row["text"] for row in export("conversation/export.csv")][2:] == ["'@home?", "Yes,\nat home."]
+    monkeypatch.setattr("chat.admin.conversations.MAX_FOUND", 1)
+    assert len(export("conversation/export.jsonl", q="A-1042")) == 4
     Review.objects.filter(conversation=hers).update(verdict="wrong", note="-1")
     [row] = export("review/export.csv", verdict="any")
     assert (row["reply"], row["comment"], row["note"]) == ("Yes,\nat home.", "Not so", "'-1")

@@ -64,6 +64,13 @@ def test_a_list_that_is_cut_short_says_so(client, dana, monkeypatch):
     assert "The list ends after 2 rows" in client.get(TOOLS).text
 
 
+def test_a_long_list_has_pages(client, dana, monkeypatch):
+    monkeypatch.setattr(log.Log, "list_per_page", 1)
+    older, _ = make_exchange(dana), make_exchange(dana)
+    assert 'href="?p=2&amp;q=shipped"' in client.get(CONVERSATIONS, {"q": "shipped"}).text
+    assert listed(client, CONVERSATIONS, q="shipped", p=2) == [older.conversation]
+
+
 def test_a_call_outlives_its_customer(client, dana):
     make_exchange(dana)
     dana.delete()

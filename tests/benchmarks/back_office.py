@@ -88,7 +88,8 @@ def fill():
     insert(m.OrderImport, 600, file_name="'orders.csv'", finished_at=when(600))
     insert(
         m.Conversation, CONVERSATIONS, id=conversation(1), customer=customer(1), created_at=at, updated_at=at,
-        title=f"{products} || ' delivery'", topic=one_of([*m.Topic.values, *m.Topic.values[:4], "order_status"]),
+        title=f"{products} || ' delivery'",
+        topic=one_of([*m.Topic.values, *m.Topic.values[:4], "order_status"]),
         status=one_of(["assistant"] * 17 + ["waiting", "with_staff", "resolved"]), flagged="i % 500 = 0",
     )  # fmt: skip
     insert(
@@ -116,8 +117,8 @@ def fill():
         cost="0.004",
     )  # fmt: skip
     insert(
-        m.ToolCall, TOOL_CALLS, conversation=conversation(10), turn=parent(5), customer=customer(10), round="1",
-        name=one_of(["get_order", "get_order", "list_orders"]), started_at=when(TOOL_CALLS),
+        m.ToolCall, TOOL_CALLS, conversation=conversation(10), turn=parent(5), customer=customer(10),
+        round="1", name=one_of(["get_order", "get_order", "list_orders"]), started_at=when(TOOL_CALLS),
         input=f"json_object('order_id', 'N-' || {parent(10)})", duration_ms="3 + i % 40",
         result=f"json_object('number', 'N-' || {parent(10)}, 'status', 'shipped', 'item', {products})",
         outcome="CASE WHEN i % 500 = 0 THEN 'not_yours' WHEN i % 301 = 0 THEN 'error' "
@@ -146,6 +147,17 @@ def fill():
     )  # fmt: skip
 
 
+def add_long_conversation():
+    """A full page of transcript: the turns of ten conversations in one."""
+    from chat import models as m
+
+    turns = range(1, 21)
+    first = m.Turn.objects.get(pk=1).conversation_id
+    m.Turn.objects.filter(pk__in=turns).update(conversation=first)
+    for model in (m.Message, m.ModelCall, m.ToolCall, m.Review):
+        model.objects.filter(turn__in=turns).update(conversation=first)
+
+
 def prepare():
     from django.contrib.auth.models import User
     from django.core.management import call_command
@@ -159,6 +171,7 @@ def prepare():
         connection.cursor().execute("PRAGMA cache_size=-400000")
         with transaction.atomic():
             fill()
+    add_long_conversation()
     # A running server does this every minute.
     while rollup.advance():
         pass
@@ -195,15 +208,16 @@ def hard_pages():
             *(f"conversation={call.conversation_id}&outcome=ok", f"outcome=error&from={day}&to={day}"),
         ],
         "conversation/": [
-            *(f"{customer}&status=assistant", "status=resolved&topic=other", "p=200", "q=parcel&p=20"),
+            *(f"{customer}&status=assistant", "status=resolved&topic=other", "p=200", "q=parcel&p=10"),
             *("q=parcel&flagged=yes", f"q=parcel&{customer}", "q=zeppelin&status=assistant", "q=nowhere"),
-            *("q=espresso+warehouse", f"q=parcel&to={day}", "flagged=yes&status=assistant"),
+            *("q=espresso+warehouse", "q=delivery", f"q=parcel&to={day}", "flagged=yes&status=assistant"),
         ],
         "modelcall/": ["purpose=reply&failed=yes", "purpose=title&model=claude-sonnet-5-5"],
         "review/": ["verdict=any", "verdict=any&reason=failed"],
         "reading/": [f"conversation={call.conversation_id}&action=transcript", f"to={day}"],
     }
     yield from (f"/admin/chat/{path}?{query}" for path, some in queries.items() for query in some)
+    yield f"/admin/chat/conversation/{call.conversation_id}/change/"
     yield from (f"/admin/chat/review/{review.pk}/change/", f"/admin/chat/toolcall/{call.pk}/change/")
 
 

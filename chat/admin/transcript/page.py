@@ -73,7 +73,11 @@ def open_transcript(request: HttpRequest, conversation: Conversation, turn_id: i
     shown = [pk for pk, _ in rows[(part - 1) * MESSAGES_PER_PAGE :][:MESSAGES_PER_PAGE]]
 
     def query(other: int) -> str:
-        return f"?{urlencode({**request.GET.dict(), 'part': other})}" if 1 <= other <= last_part else ""
+        return (
+            f"?{urlencode({**dict(request.GET.lists()), 'part': [str(other)]}, doseq=True)}"
+            if 1 <= other <= last_part
+            else ""
+        )
 
     return Transcript(
         conversation,
