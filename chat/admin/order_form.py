@@ -1,13 +1,20 @@
 """Holds a staff edit to the rules that an import keeps: one order a number, and the owner by the email."""
 
+from decimal import Decimal
 from typing import Any
 
 from django import forms
 
 from chat.models import Order, order_key
 from chat.orders.importing import ImportRefused, cells
+from chat.orders.importing.numbers import spelled
 from chat.orders.importing.owners import Owners
 from chat.orders.importing.parsed import identity
+
+
+class AmountInput(forms.NumberInput):
+    def format_value(self, value: Any) -> str | None:
+        return spelled(value) if isinstance(value, Decimal) else super().format_value(value)
 
 
 class OrderForm(forms.ModelForm):
@@ -16,7 +23,7 @@ class OrderForm(forms.ModelForm):
 
     class Meta:
         help_texts = {
-            "email": "A new address gives the order to that address's account, unless you also choose a customer.",
+            "email": "A new address moves the order to its account, unless you also choose a customer.",
             "customer": "The only one who can see the order in the chat.",
         }
 

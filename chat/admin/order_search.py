@@ -2,6 +2,7 @@
 
 from functools import reduce
 from operator import and_, or_
+from typing import Any
 
 from django.contrib.auth import get_user_model
 from django.db.models import Q, QuerySet, Value
@@ -11,6 +12,7 @@ from chat.models import Order, OrderItem, Shipment, order_key
 
 MAX_LENGTH = 254
 MAX_WORDS = 8
+FEW = 240  # Four such lists fit the smallest limit that SQLite sets on parameters.
 
 
 def search(orders: QuerySet[Order], typed: str) -> QuerySet[Order]:
@@ -25,13 +27,21 @@ def search(orders: QuerySet[Order], typed: str) -> QuerySet[Order]:
     shipments = Shipment.objects.alias(compact=Replace("tracking_number", Value(" "))).filter(
         compact__icontains=typed.replace(" ", "")
     )
-    found = _contains("email", typed) | Q(pk__in=items.values("order")) | Q(pk__in=shipments.values("order"))
-    if key:
-        found |= Q(key__contains=key)
+    own = _contains("email", typed) | (Q(key__contains=key) if key else Q())
+    found = _among("pk", Order.objects.filter(own), "pk")
+    found |= _among("pk", items, "order") | _among("pk", shipments, "order")
     if "@" in typed:
         users = get_user_model()
-        found |= Q(customer__in=users._base_manager.filter(_contains(users.get_email_field_name(), typed)))
+        owners = users._base_manager.filter(_contains(users.get_email_field_name(), typed))
+        found |= _among("customer", owners, "pk")
     return orders.filter(found)
+
+
+def _among(field: str, rows: QuerySet[Any], column: str) -> Q:
+    """The list runs its query twice, to count and to show, so a few matches are fetched once beforehand."""
+    values = rows.order_by().values_list(column, flat=True)
+    few = list(values[:FEW])
+    return Q(**{f"{field}__in": few if len(few) < FEW else values})
 
 
 def _contains(field: str, text: str) -> Q:

@@ -1,25 +1,29 @@
+from datetime import date
 from typing import Any
 
 from django.contrib import admin
 from django.contrib.auth import get_user_model
-from django.db.models import F, QuerySet
+from django.db.models import DecimalField, F, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
-from django.utils.formats import number_format
+from django.utils import timezone
 from django.utils.text import Truncator
 
 from chat.admin import order_search
 from chat.admin.imports import may_import
-from chat.admin.order_form import OrderForm
+from chat.admin.order_form import AmountInput, OrderForm
 from chat.models import Conversation, Order, OrderItem, OrderLookup, Shipment
+from chat.orders.importing.numbers import spelled
 
 SHOWN_CONVERSATIONS = 50
+AMOUNTS: Any = {DecimalField: {"widget": AmountInput}}
 
 
 class ItemInline(admin.TabularInline):
     model = OrderItem
     extra = 0
     verbose_name = "item"
+    formfield_overrides = AMOUNTS
 
 
 class ShipmentInline(admin.TabularInline):
@@ -53,14 +57,15 @@ class OwnerFilter(admin.SimpleListFilter):
 @admin.register(Order)
 class OrderAdmin(admin.ModelAdmin):
     form = OrderForm
+    formfield_overrides = AMOUNTS
     inlines = [ItemInline, ShipmentInline]
     fieldsets = [
         (None, {"fields": ["number", "email", "customer", ("status", "source_status"), "placed_at", "eta"]}),
-        ("Amounts", {"fields": [("total", "refunded", "currency")]}),
+        ("Amounts", {"fields": ["currency", ("total", "refunded")]}),
     ]
     raw_id_fields = ["customer"]
     change_list_template = "admin/orders/list.html"
-    list_display = ["number", "email", "customer", "status", "products", "amount", "placed_at"]
+    list_display = ["number", "owner", "status", "products", "amount", "placed"]
     list_filter = ["status", "placed_at", CarrierFilter, OwnerFilter]
     list_per_page = 50
     list_select_related = []  # A join would come before the sort, and so for every order.
@@ -70,6 +75,9 @@ class OrderAdmin(admin.ModelAdmin):
     show_facets = admin.ShowFacets.NEVER
     show_full_result_count = False
 
+    class Media:
+        css = {"all": ["chat/admin/orders.css"]}
+
     def get_queryset(self, request: HttpRequest) -> QuerySet[Order]:
         return super().get_queryset(request).prefetch_related("customer", "items")
 
@@ -77,18 +85,25 @@ class OrderAdmin(admin.ModelAdmin):
         return order_search.search(queryset, search_term), False
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        return super().changelist_view(request, {"may_import": may_import(request)})
+        return super().changelist_view(request, {"may_import": may_import(request), "title": "Orders"})
+
+    @admin.display(description="Customer", ordering="email")
+    def owner(self, order: Order) -> str:
+        if order.customer is None:
+            return f"No owner ({order.email})" if order.email else "No owner"
+        return getattr(order.customer, order.customer.get_email_field_name(), "") or str(order.customer)
+
+    @admin.display(ordering="placed_at")
+    def placed(self, order: Order) -> date | None:
+        return order.placed_at and timezone.localdate(order.placed_at)
 
     @admin.display(description="Items")
     def products(self, order: Order) -> str:
-        return Truncator(", ".join(item.name for item in order.items.all())).chars(50)
+        return Truncator(", ".join(item.name for item in order.items.all())).chars(40)
 
     @admin.display(description="Total", ordering="total")
     def amount(self, order: Order) -> str:
-        if order.total is None:
-            return ""
-        digits = 2 if order.total == round(order.total, 2) else 3
-        return f"{number_format(order.total, digits, force_grouping=True)}\N{NO-BREAK SPACE}{order.currency}"
+        return "" if order.total is None else f"{spelled(order.total)} {order.currency}"
 
     def get_readonly_fields(self, request: HttpRequest, obj: Order | None = None) -> list[str]:
         """Also keeps the conversations from staff who may not read them."""

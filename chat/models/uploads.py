@@ -10,7 +10,7 @@ STALLED_AFTER = timedelta(minutes=3)
 
 
 class OrderUpload(models.Model):
-    """An order file between its upload and its import. Kept here so that any worker can take the next step."""
+    """An order file on its way in. Kept in the database, so that any worker can take the next step."""
 
     class State(models.TextChoices):
         CHECKING = "checking"

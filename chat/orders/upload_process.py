@@ -11,9 +11,11 @@ def main() -> None:
     sys.path[:], databases, upload_id, run = pickle.load(sys.stdin.buffer)
     settings.DATABASES = databases  # the server's, whatever the settings would work out a second time
     django.setup()
+    from chat.orders.importing.memory import rare_collections
     from chat.orders.uploads import work
 
-    work(upload_id, run)
+    with rare_collections():
+        work(upload_id, run)
 
 
 if __name__ == "__main__":

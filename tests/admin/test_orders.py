@@ -48,7 +48,9 @@ def look_up(customer, number, title=""):
     return reverse("admin:chat_conversation_change", args=[conversation.pk])
 
 
-def test_one_box_searches_numbers_emails_products_and_tracking_numbers(staff):
+@pytest.mark.parametrize("few", [1, 100])
+def test_one_box_searches_numbers_emails_products_and_tracking_numbers(staff, monkeypatch, few):
+    monkeypatch.setattr("chat.admin.order_search.FEW", few)
     order = make_order(None, "A-10420", "Red Стол", "Red chair", email="kim@shop.test")
     order.shipments.create(tracking_number="JD 0146 0000")
     searches = {

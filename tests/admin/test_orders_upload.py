@@ -18,7 +18,7 @@ from tests.support.cast import make_user
 from tests.support.waiting import until
 
 UPLOAD = reverse_lazy("admin:chat_order_upload")
-FILE = "order_id,email,status,item\nA-1042,dana@example.com,delivered,Trail shoes\nC-1,kim@shop.test,new,<b>Mug\n"
+FILE = "order_id,email,status,item\nA-1042,dana@example.com,delivered,\nC-1,kim@shop.test,new,<b>Mug\n"
 
 
 def sign_in(client, name, *permissions):

@@ -24,7 +24,8 @@ from openpyxl import Workbook
 MANAGE = [sys.executable, str(Path(__file__).resolve().parents[2] / "manage.py")]
 MAX_SECONDS, MAX_MEGABYTES, MAX_WAIT = 30, 300, 5
 HEADERS = {
-    "orderline": "order_id,email,status,placed_at,currency,total,carrier,tracking_number,item,quantity,unit_price",
+    "orderline": "order_id,email,status,placed_at,currency,total,carrier,tracking_number,"
+    "item,quantity,unit_price",
     "shopify": "Name,Email,Financial Status,Fulfillment Status,Created at,Currency,Total,"
     "Lineitem name,Lineitem quantity,Lineitem price",
     "woocommerce": "order_number,billing_email,status,order_date,order_currency,order_total,"

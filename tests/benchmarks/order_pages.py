@@ -20,7 +20,7 @@ MAX_MILLISECONDS = 300
 PAGES = [
     "",
     "?p=10",
-    "?o=6",
+    "?o=5",
     "?status__exact=shipped",
     "?carrier=UPS",
     "?owner=no",

@@ -58,7 +58,8 @@ def test_shared_strings_rich_text_formulas_and_prefixes_are_read_as_they_show(lo
         "<si><r><t>Tea</t></r>\n<r><t>pot_x000D_ 大</t></r><rPh><t>ダイ</t></rPh></si></sst>"
     )
     sheet = (
-        '<x:worksheet xmlns:x="x"><x:row><x:c t="s"><x:v>0</x:v></x:c><x:c/><x:c t="s"><x:v>2</x:v></x:c></x:row>'
+        '<x:worksheet xmlns:x="x">'
+        '<x:row><x:c t="s"><x:v>0</x:v></x:c><x:c/><x:c t="s"><x:v>2</x:v></x:c></x:row>'
         '<x:row><x:c><x:f>1000+42</x:f><x:v>1042</x:v></x:c><x:c r="C2" t="s"><x:v>3</x:v></x:c></x:row>'
         "</x:worksheet>"
     )

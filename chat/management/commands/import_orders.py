@@ -12,6 +12,7 @@ from chat.models import OrderStatus
 from chat.orders import uploads
 from chat.orders.importing import ImportOptions, ImportRefused, apply_plan, plan_import
 from chat.orders.importing.dates import DATE_ORDERS, aware
+from chat.orders.importing.memory import rare_collections
 from chat.orders.importing.numbers import DECIMAL_MARKS
 from chat.orders.importing.options import KEEP_CHOICES, SWITCHES, flag, read_pair
 from chat.orders.importing.summary import summarise
@@ -77,7 +78,7 @@ class Command(BaseCommand):
             bar.set_description_str(stage)
 
         try:
-            with bar:
+            with bar, rare_collections():
                 plan = plan_import(file, options, progress)
                 if not dry_run:
                     apply_plan(plan, file.name, progress)

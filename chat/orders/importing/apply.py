@@ -95,7 +95,7 @@ def _stage(plan: Plan, tables: ExitStack, progress: Progress) -> None:
         for position, change in enumerate(counted(0)):
             order, owner, login = change.order, change.customer, None
             if isinstance(owner, NewAccount):
-                owner, login = None, logins[owner.email]
+                login, owner = logins[owner.email], None
             elif owner is not None:
                 owner = customer.get_db_prep_save(owner, connection)
             values = {name: getattr(order, name) for name in ORDER_FIELDS}
@@ -133,7 +133,8 @@ def _copy_accounts(plan: Plan) -> None:
     columns = ", ".join(column(users, field.name) for field in _account_fields(users))
     run(f"INSERT INTO {table(users)} ({columns}) SELECT {columns} FROM new_accounts")
     run(
-        f"UPDATE new_orders SET customer_id = (SELECT {column(users, users._meta.pk.name)} FROM {table(users)} u "
+        "UPDATE new_orders SET customer_id = "
+        f"(SELECT {column(users, users._meta.pk.name)} FROM {table(users)} u "
         f"WHERE u.{column(users, users.USERNAME_FIELD)} = new_orders.login) WHERE login IS NOT NULL"
     )
 

@@ -33,7 +33,8 @@ class Convention(Generic[T]):
         values = {value for name, value in readings.items() if name in self._fitting}
         if len(values) == 1:
             return values.pop()
-        choices = " or ".join(f"{self._option} {name} (for {value})" for name, value in readings.items())
+        shown = {name: str(value).removesuffix(" 00:00:00") for name, value in readings.items()}
+        choices = " or ".join(f"{self._option} {name} (for {value})" for name, value in shown.items())
         raise ValueError(f"is ambiguous, and the rest of the file does not settle it. Add {choices}.")
 
     @cached_property

@@ -58,6 +58,11 @@ def amount(value: Decimal | None) -> Decimal | None:
     return value.quantize(Decimal("0.001"), ROUND_HALF_UP)
 
 
+def spelled(value: Decimal) -> str:
+    """With a third decimal only where it counts: 158.000 would look like thousands."""
+    return f"{value:.3f}".removesuffix("0")
+
+
 def quantity(value: Decimal | None) -> int | None:
     if value is None:
         return None

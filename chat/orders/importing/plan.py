@@ -128,7 +128,7 @@ def _plan_update(plan: Plan, order: ParsedOrder, stored: StoredOrder, options: I
     if len(order.items) < len(stored.items):
         plan.lost_items.append(order.number)
     if not fields:
-        order.items = order.parcels = []  # Frees the memory.
+        order.items, order.parcels = [], []  # Frees the memory.
 
 
 def _keep_stored(order: ParsedOrder, stored: StoredOrder, *, adds_shipments: bool) -> bool:

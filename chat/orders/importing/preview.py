@@ -10,6 +10,7 @@ from django.utils.text import Truncator, capfirst
 
 from chat.models import Order, OrderStatus
 from chat.orders.importing import stored as database
+from chat.orders.importing.numbers import spelled
 from chat.orders.importing.parsed import ORDER_FIELDS, Item, Parcel, ParsedOrder
 from chat.orders.importing.plan import Change, Plan
 from chat.orders.importing.stored import StoredOrder
@@ -95,7 +96,7 @@ def _text(value: Any, field: str = "") -> str:
             # With the month's name, a day and month that were swapped show.
             return f"{timezone.localtime(value):%d %b %Y, %H:%M}"
         case Decimal():
-            return f"{value:,.3f}".removesuffix("0")
+            return spelled(value)
         case Item(name, sku, quantity, price, fulfilment):
             count = None if quantity is None else f"{quantity} ×"
             details = ", ".join(filter(None, (sku, _text(price), fulfilment)))

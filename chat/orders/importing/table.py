@@ -1,6 +1,7 @@
 """Finds the table in a CSV file. Knows nothing about orders."""
 
 import csv
+import os
 import re
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -104,7 +105,7 @@ def _lines(path: Path, encoding: str, progress: Progress = silent) -> Iterator[s
             while line := file.readline(MAX_LINE_LENGTH + 1):
                 number += 1
                 if not number % REPORT_EVERY:
-                    progress("Reading", file.buffer.tell() / size)
+                    progress("Reading", os.lseek(file.fileno(), 0, os.SEEK_CUR) / size)
                 if number > MAX_ROWS:
                     raise ImportRefused(f"The file has more than {MAX_ROWS:,} lines. Split it.")
                 if len(line) > MAX_LINE_LENGTH:

@@ -16,7 +16,8 @@ async function follow() {
     const { working, stage, percent } = response.ok && !response.redirected ? await response.json() : {};
     if (!working) return location.reload();
     document.querySelector("#stage").textContent = stage;
-    bar.value = percent;
+    if (percent) bar.value = percent;
+    else bar.removeAttribute("value");
   }
   setTimeout(follow, 500);
 }
