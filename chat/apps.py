@@ -1,6 +1,6 @@
 from django.apps import AppConfig
 from django.db.backends.signals import connection_created
-from django.db.models.signals import post_migrate, post_save
+from django.db.models.signals import post_migrate, post_save, pre_delete
 
 
 class ChatConfig(AppConfig):
@@ -16,4 +16,5 @@ class ChatConfig(AppConfig):
         post_migrate.connect(fulltext.install, sender=self)
         post_migrate.connect(index.install, sender=self)
         post_save.connect(index.refresh, sender=self.get_model("Article"))
+        pre_delete.connect(index.remove, sender=self.get_model("Article"))
         post_migrate.connect(roles.install, sender=self)

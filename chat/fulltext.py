@@ -116,6 +116,8 @@ class Index:
             "SET CONSTRAINTS ALL IMMEDIATE",
             f"DROP FUNCTION IF EXISTS {name} CASCADE",
             f"ALTER TABLE {table} DROP COLUMN IF EXISTS fulltext, ADD COLUMN fulltext tsvector",
+            # Kept in the row: fetching each candidate's vector from elsewhere is many times slower.
+            f"ALTER TABLE {table} ALTER COLUMN fulltext SET STORAGE MAIN",
             f"UPDATE {table} AS new SET fulltext = {vector}",
             # Every search reads the whole list of pending entries, which by default grows to 4 MB.
             f"CREATE INDEX {name} ON {table} USING gin (fulltext) WITH (gin_pending_list_limit = 256) "

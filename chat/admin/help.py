@@ -6,10 +6,12 @@ from django import forms
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
+from django.db import transaction
 from django.db.models import Count, OuterRef, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import URLPattern, path, reverse
+from django.utils import timezone
 from django.utils.html import format_html
 from django.views.decorators.http import require_POST
 
@@ -74,12 +76,20 @@ class ArticleAdmin(admin.ModelAdmin):
     def _set_published(self, request: HttpRequest, articles: QuerySet[Article], published: bool) -> None:
         done = "Published" if published else "Unpublished"
         changed = list(articles.exclude(published=published))
-        # One by one, because saving is what indexes an article.
         for article in changed:
-            article.published = published
-            article.save(update_fields=["published", "updated_at"])
-            self.log_change(request, article, f"{done}.")
+            article.published, article.updated_at = published, timezone.now()
+        with transaction.atomic():
+            Article.objects.bulk_update(changed, ["published", "updated_at"], batch_size=200)
+            index.rebuild(changed)
+            for article in changed:
+                self.log_change(request, article, f"{done}.")
         self.message_user(request, f"{done}: {len(changed)}.")
+
+    @transaction.atomic
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Article]) -> None:
+        # Out of the index in one go, rather than one by one.
+        index.rebuild([Article(pk=article.pk, published=False) for article in queryset])
+        super().delete_queryset(request, queryset)
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         """Passages and the record of use would only bury the articles in the list."""

@@ -1,6 +1,7 @@
 """Turns text into stems. Done here because SQLite stems only English, and both databases must agree."""
 
 import re
+from contextlib import suppress
 from functools import cache
 from itertools import groupby, pairwise
 
@@ -38,11 +39,9 @@ def _stop_words(language: str) -> frozenset[str]:
 
 
 def _stems(words: list[str]) -> list[str]:
-    try:
-        # A stemmer must not be shared between threads.
+    # Snowball lacks some languages. A stemmer must not be shared between threads.
+    with suppress(KeyError):
         words = Stemmer.Stemmer(conf().help_language, 0).stemWords(words)
-    except KeyError:
-        pass  # Snowball has none for this language.
     return fulltext.words(" ".join(words)).split()
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from django.db import transaction
 
-from chat.help import files
+from chat.help import files, index
 from chat.models import Article
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -51,7 +51,6 @@ def load(
             continue
         summary.counts[outcome] += 1
         if old is None or outcome == "updated" or old.loaded_as != new.loaded_as:
-            new.pk = old.pk if old else None
             changed.append(new)
     if conflicts:
         raise LoadRefused(*conflicts)
@@ -71,10 +70,22 @@ def load(
             "--unpublish-missing withdraws them."
         )
     if not dry_run:
-        with transaction.atomic():
-            for article in changed:
-                article.save()
+        _store(changed)
     return summary
+
+
+@transaction.atomic
+def _store(articles: list[Article]) -> None:
+    for article in articles:
+        article.pk = None
+    Article.objects.bulk_create(
+        articles,
+        batch_size=500,
+        update_conflicts=True,
+        unique_fields=["slug"],
+        update_fields=[*FIELDS, "loaded_as", "updated_at"],
+    )
+    index.rebuild(articles)
 
 
 def load_samples() -> None:

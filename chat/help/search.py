@@ -6,15 +6,14 @@ PostgreSQL's rank ignores how rare a word is, and neither rank says whether a pa
 
 import math
 from dataclasses import dataclass
+from itertools import accumulate
 
 from chat.help import index, language
 from chat.models import Article, Passage
 
 MAX_ARTICLES = 3
 MAX_TEXT_LENGTH = 2500
-CANDIDATES = 100
-# Ranking takes time for each row, so only passages with one of the question's rarer terms are ranked.
-RANKED_PASSAGES = 1000
+CANDIDATES = 50
 # An article that scores far below the best one would be a misleading source.
 MIN_SHARE_OF_BEST = 0.6
 TYPICAL_TERMS = 100
@@ -33,20 +32,14 @@ class Hit:
 
 def search(query: str) -> list[Hit]:
     terms = language.query_terms(query)
-    if not terms:
+    counts = index.frequencies([index.ANY_TERM, *terms, *(index.IN_HEADING + term for term in terms)])
+    total = counts.pop(index.ANY_TERM, 0)
+    weights = {term: math.log(1 + (total + 1) / counts[term]) for term in terms if term in counts}
+    if not weights:
         return []
-    total, counts = index.frequencies(terms)
-    known = sorted((term for term in terms if counts[term]), key=counts.__getitem__)
-    if not known:
-        return []
-    rare = 1
-    while rare < len(known) and sum(counts[term] for term in known[: rare + 1]) <= RANKED_PASSAGES:
-        rare += 1
-    candidates = Passage.objects.filter(
-        pk__in=index.best(known[:rare], known[rare:], CANDIDATES), article__published=True
-    ).values_list("pk", "article_id", "heading_terms", "terms")
-
-    weights = {term: math.log(1 + (total + 1) / counts[term]) for term in known}
+    candidates = Passage.objects.filter(pk__in=_candidates(counts), article__published=True).values_list(
+        "pk", "article_id", "heading_terms", "terms"
+    )
     scored = [
         (score, pk, article_id)
         for pk, article_id, heading_terms, passage_terms in candidates
@@ -60,6 +53,18 @@ def search(query: str) -> list[Hit]:
     chosen = list(passage_ids)[:MAX_ARTICLES]
     articles = Article.objects.published().in_bulk(chosen)
     return [Hit(articles[pk], _excerpt(articles[pk], passage_ids[pk])) for pk in chosen if pk in articles]
+
+
+def _candidates(counts: dict[str, int]) -> list[int]:
+    """Passages with any of the terms or, if those are too many, with a rarer one or with all of them."""
+    terms = sorted(counts, key=counts.__getitem__)
+    sums = accumulate(counts[term] for term in terms)
+    rare = [term for term, so_far in zip(terms, sums, strict=True) if so_far <= index.MAX_RANKED] or terms[:1]
+    found = index.best([rare], terms, CANDIDATES)
+    each = [[term] for term in terms if not term.startswith(index.IN_HEADING)]
+    if rare != terms and len(each) > 1:
+        found += index.best(each, terms, CANDIDATES)
+    return found
 
 
 def _score(heading_terms: str, passage_terms: str, weights: dict[str, float], asked: int) -> float:

@@ -2,7 +2,7 @@ from chat.models.calls import ModelCall, ToolCall
 from chat.models.cases import Case, Note
 from chat.models.conversations import Conversation, Message, Topic, Turn
 from chat.models.feedback import Feedback
-from chat.models.help import Article, ArticleUse, MissedSearch, Passage
+from chat.models.help import Article, ArticleUse, MissedSearch, Passage, TermCount
 from chat.models.limits import Controls, LedgerDay
 from chat.models.mail import Mail
 from chat.models.orders import Order, OrderImport, OrderItem, OrderStatus, Shipment, order_key
@@ -42,6 +42,7 @@ __all__ = [
     "Rollup",
     "RollupDay",
     "Shipment",
+    "TermCount",
     "ToolCall",
     "Topic",
     "Turn",

@@ -58,7 +58,7 @@ class Passage(models.Model):
 
     article = models.ForeignKey(Article, models.CASCADE, related_name="passages")
     text = models.TextField()
-    # Stems: of the title, keywords and headings, and then of those together with the text.
+    # Stems: of the title, keywords and headings alone, and of everything.
     heading_terms = models.TextField()
     terms = models.TextField()
     language = models.CharField(max_length=3)
@@ -68,6 +68,32 @@ class Passage(models.Model):
 
     def __str__(self) -> str:
         return f"Passage {self.pk}"
+
+
+class TermCount(models.Model):
+    """How many passages hold a term. Counting them in the index would take most of a search's time."""
+
+    term = models.TextField(primary_key=True)
+    passages = models.IntegerField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.term
+
+
+class TermCount(models.Model):
+    """How many passages hold a term. Counting them in the index would take most of a search's time."""
+
+    term = models.TextField(primary_key=True)
+    passages = models.IntegerField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.term
 
 
 class ArticleUse(models.Model):

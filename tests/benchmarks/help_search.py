@@ -11,7 +11,9 @@ import os
 import random
 import statistics
 import sys
+import tempfile
 import time
+from pathlib import Path
 
 import django
 
@@ -23,8 +25,8 @@ QUESTIONS = {
     "one very common word": "order",
     "common words only": "Can I return an item and get a refund to my card?",
     "a rare word among common ones": "Is there a warranty on delivery of my {rare} order?",
-    "a long question": "Hello, I ordered a {rare} and a {middling} ten days ago, paid by card, and the parcel "
-    "went to my old address. Can you change the shipping address on my account or refund the payment?",
+    "a long question": "Hello, I ordered a {rare} and a {middling} ten days ago, paid by card, and the "
+    "parcel went to my old address. Can you change the shipping address on my account or refund the payment?",
     "nothing found": "What is the meaning of life?",
 }
 TRANSCRIPT_SEARCHES = ("order", "warranty refund", '"return day"', "A-54321", "订单", "zeppelin")
@@ -63,18 +65,20 @@ def settle():
 
 
 def time_articles(writer):
-    from django.db import transaction
-
+    from chat.help.loading import load
     from chat.help.search import search
-    from chat.models import Article, Passage
+    from chat.models import Passage
 
-    with transaction.atomic():
+    with tempfile.TemporaryDirectory() as folder:
         for number in range(ARTICLES):
             sections = 20 if number % 50 == 0 else writer.random.randint(1, 4)
             body = "\n\n".join(f"## {writer.text(3)}\n\n{writer.text(80)}" for _ in range(sections))
-            Article.objects.create(title=writer.text(4), slug=f"a{number}", body=body, published=True)
+            Path(folder, f"{number}.md").write_text(f"# {writer.text(4)}\n\n{body}")
+        started = time.perf_counter()
+        load(Path(folder))
+    seconds = time.perf_counter() - started
     settle()
-    print(f"{ARTICLES} articles, {Passage.objects.count()} passages")
+    print(f"{ARTICLES} articles, {Passage.objects.count()} passages, loaded in {seconds:.0f} s")
     slowest = 0
     for name, question in QUESTIONS.items():
         asked = [

@@ -2,6 +2,8 @@ from io import StringIO
 
 import pytest
 from django.core.management import CommandError, call_command
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from chat.help.search import search
 from chat.models import Article
@@ -87,6 +89,15 @@ def test_a_repeat_changes_only_what_changed(load):
     assert Article.objects.values().get() == before
     assert "1 updated" in load(a="# A\nToasters.")
     assert ([hit.article.pk for hit in search("toaster")], search("kettle")) == ([before["id"]], [])
+
+
+def test_a_folder_costs_the_same_queries_whatever_its_size(load):
+    def queries(count):
+        with CaptureQueriesContext(connection) as captured:
+            load(**{f"a{number}": f"# A\nOne of {count}." for number in range(count)})
+        return len(captured)
+
+    assert queries(2) == queries(20)
 
 
 def test_an_edit_in_the_admin_is_replaced_only_on_request(load):

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 from chat.conf import Conf
 from chat.help import index, passages
 from chat.help.search import MAX_ARTICLES, MAX_TEXT_LENGTH, search
-from chat.models import Article
+from chat.models import Article, TermCount
 from chat.turns.prompt import system_prompt
 
 SHIPPING, RETURNS, PAYMENT = "Shipping and delivery", "Returns and refunds", "Payment"
@@ -60,12 +60,31 @@ def test_no_character_is_syntax(samples):
 
 
 def test_a_rare_word_outweighs_a_common_one(write, monkeypatch):
-    monkeypatch.setattr("chat.help.search.RANKED_PASSAGES", 5)
+    monkeypatch.setattr("chat.help.index.MAX_RANKED", 5)
     for number in range(8):
         write(f"Note {number}", "Delivery, delivery and delivery.")
     write("Note on islands", "Ferries make delivery slower.")
     assert titles("delivery by ferry")[0] == "Note on islands"
     assert len(titles("delivery")) == MAX_ARTICLES
+
+
+def test_among_too_many_matches_a_heading_or_the_whole_question_wins(write, monkeypatch):
+    monkeypatch.setattr("chat.help.index.MAX_RANKED", 3)
+    for number in range(8):
+        write(f"Note {number}", ["About lamps.", "About bulbs."][number % 2])
+    write("Spares", "Bulbs for lamps.")
+    assert titles("lamp bulb")[0] == "Spares"
+    write("Lamps", "All kinds.")
+    assert titles("lamp")[0] == "Lamps"
+
+
+def test_term_counts_follow_edits_and_deletions(write):
+    first, _ = write("One", "Lamps and rugs."), write("Two", "Lamps, lamps.")
+    first.body = "Lamps and chairs."
+    first.save()
+    assert index.frequencies(["lamp", "rug", "chair"]) == {"lamp": 2, "chair": 1}
+    Article.objects.all().delete()
+    assert not TermCount.objects.exclude(passages=0).exists()
 
 
 def test_only_what_is_published_now_is_found(write):

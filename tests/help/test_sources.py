@@ -4,9 +4,10 @@ from django.test.utils import CaptureQueriesContext
 
 from chat.models import Article, ArticleUse, Conversation, Message, MissedSearch
 from chat.rendering.bubbles import render_bubbles
-from chat.simulator import Reply, ToolUse
+from chat.simulator import Gate, Reply, Text, ToolUse
 from chat.turns import saving
 from tests.pages.stored import address, make_conversation
+from tests.support.clients import read_until
 from tests.support.requests import tool_results
 
 RETURNS = {"title": "Returns and refunds", "url": "/help/returns/"}
@@ -33,13 +34,13 @@ def test_a_reply_names_the_articles_that_its_searches_returned(api, claude, samp
 
 
 def test_an_article_withdrawn_during_the_reply_is_not_linked(api, claude, samples):
-    def withdraw_and_answer(body):
+    rest = Gate()
+    claude.script(searching("returns"), Reply(Text("Within ", rest, "30 days.")))
+    with api.stream() as events:
+        read_until(events, "Within")
         Article.objects.all().delete()
-        connection.close()
-        return Reply("Within 30 days.")
-
-    claude.script(searching("returns"), withdraw_and_answer)
-    done = api.events()[-1]
+        rest.open()
+        done = list(events)[-1]
     assert (done.data["state"], done.data.get("sources")) == ("complete", None)
 
 
