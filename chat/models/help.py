@@ -83,19 +83,6 @@ class TermCount(models.Model):
         return self.term
 
 
-class TermCount(models.Model):
-    """How many passages hold a term. Counting them in the index would take most of a search's time."""
-
-    term = models.TextField(primary_key=True)
-    passages = models.IntegerField()
-
-    class Meta:
-        default_permissions = ()
-
-    def __str__(self) -> str:
-        return self.term
-
-
 class ArticleUse(models.Model):
     """A search in this conversation returned this article."""
 
