@@ -21,7 +21,7 @@ IN_HEADING = "qqh"
 ANY_TERM = ""
 MAX_TERM_LENGTH = 100
 # Ranking takes time for each row, so no query ranks more.
-MAX_RANKED = 500
+MAX_RANKED = 300
 
 
 def refresh(instance: Article, using: str, **signal: Any) -> None:

@@ -13,7 +13,7 @@ from chat.models import Article, Passage
 
 MAX_ARTICLES = 3
 MAX_TEXT_LENGTH = 2500
-CANDIDATES = 50
+CANDIDATES = 30
 # An article that scores far below the best one would be a misleading source.
 MIN_SHARE_OF_BEST = 0.6
 TYPICAL_TERMS = 100
