@@ -62,7 +62,7 @@ class ArticleAdmin(admin.ModelAdmin):
     def used_in(self, article: Any) -> str:
         return _link(article.use_count, "chat_article_uses", article.pk) if article.use_count else "0"
 
-    def view_on_site(self, article: Article) -> str | None:  # type: ignore[override]
+    def view_on_site(self, article: Article) -> str | None:
         return article.get_absolute_url() if article.published else None
 
     @admin.action(description="Publish selected help articles", permissions=["change"])

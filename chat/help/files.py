@@ -16,7 +16,7 @@ MAX_FILE_BYTES = 5 * MAX_BODY_LENGTH
 KEYS = {"title", "slug", "keywords", "draft", "published"}
 
 _FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\n(.*?)^(?:\1|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
-_OPENING_HEADING = re.compile(r"#{1,6}[ \t]+(\S.*)|(\S.*)\n(?:=+|-{2,})[ \t]*$", re.MULTILINE)
+_OPENING_HEADING = re.compile(r"#{1,6}[ \t\xa0]+(\S.*)|(\S.*)\n(?:=+|-{2,})[ \t]*$", re.MULTILINE)
 
 
 class BadFile(Exception):

@@ -27,7 +27,7 @@ def sources_by_message(messages: Iterable[Message]) -> dict[int, list[Source]]:
 
     A reply shows them once it has ended with some text, and only while they are published.
     """
-    cited = {
+    cited: dict[int, list[int]] = {
         message.pk: message.article_ids if message.text and message.state != Message.State.STREAMING else []
         for message in messages
     }

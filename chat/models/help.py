@@ -1,5 +1,7 @@
 """The shop's help articles, and how the assistant's searches of them went."""
 
+import re
+
 from django.core.validators import MaxLengthValidator
 from django.db import models
 from django.urls import reverse
@@ -10,6 +12,9 @@ from chat.text import clean_text
 
 MAX_BODY_LENGTH = 100_000
 MAX_QUERY_LENGTH = 1000
+
+# Pasted text brings no-break spaces, after which Markdown sees neither a heading nor a list.
+_MARKER_AND_FIXED_SPACE = re.compile(r"^( *(?:#+|[-*+]|\d+[.)]))\xa0", re.MULTILINE)
 
 
 class ArticleQuerySet(models.QuerySet["Article"]):
@@ -50,7 +55,7 @@ class Article(models.Model):
 
     def clean(self) -> None:
         self.title, self.keywords = (" ".join(clean_text(one).split()) for one in (self.title, self.keywords))
-        self.body = clean_text(self.body).strip()
+        self.body = _MARKER_AND_FIXED_SPACE.sub(r"\1 ", clean_text(self.body)).strip()
 
 
 class Passage(models.Model):

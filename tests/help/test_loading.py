@@ -45,6 +45,11 @@ def test_front_matter_sets_the_rest_and_unknown_keys_are_named(load):
     assert "Ignored in front matter: layout." in said
 
 
+def test_a_no_break_space_does_not_spoil_a_heading_or_a_list(load):
+    load(a="#\xa0Fees\n##\xa0Post\n-\xa05\xa0kg")
+    assert Article.objects.values_list("title", "body").get() == ("Fees", "## Post\n- 5\xa0kg")
+
+
 def test_subfolders_are_read_but_not_hidden_or_other_files(load, tmp_path):
     for name in ["eu/Tax.MD", ".git/x.md", "._tax.md", "notes.txt"]:
         (tmp_path / name).parent.mkdir(exist_ok=True)
