@@ -2,7 +2,7 @@ PORT ?= 8000
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup run test test-postgres lint browser
+.PHONY: setup run test test-postgres lint browser check-wheel
 
 setup: .venv/installed
 
@@ -32,3 +32,11 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Installs a wheel into a new environment, and runs it from empty folders outside the checkout.
+check-wheel: setup
+	folder=$$(mktemp -d) && trap 'rm -rf "$$folder"' EXIT \
+		&& $(BIN)/pip wheel --quiet --no-deps --wheel-dir "$$folder" . \
+		&& $(PYTHON) -m venv "$$folder/venv" \
+		&& "$$folder/venv/bin/pip" install --quiet --constraint constraints.txt "$$(echo "$$folder"/*.whl)[redis]" \
+		&& ORDERLINE="$$folder/venv/bin/orderline" $(BIN)/pytest tests/deploy/installed.py

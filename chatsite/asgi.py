@@ -9,5 +9,6 @@ django_application = get_asgi_application()
 telemetry.configure()
 
 from chat.routing import with_chat  # noqa: E402
+from chatsite.proxies import behind_proxies  # noqa: E402
 
-application = with_chat(django_application)
+application = behind_proxies(with_chat(django_application))

@@ -1,15 +1,62 @@
 """Reads the environment, and keeps the data folder and the secret key in it."""
 
+import logging
 import os
+import re
 import secrets
 import tempfile
 from contextlib import suppress
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import environ
+from django.core.exceptions import ImproperlyConfigured
 
+
+def _without_the_line(record: logging.LogRecord) -> bool:
+    """environ would log a line that it cannot read, secret and all."""
+    if record.msg.startswith("Invalid line"):
+        name = re.search(r"^Invalid line: \s*([A-Z_]+)\s*[=:]", record.getMessage())
+        line = f"The line for {name[1]}" if name else "A line"
+        record.msg, record.args = f"{line} in the settings file is ignored. Write NAME=value, unspaced.", ()
+    return True
+
+
+logging.getLogger("environ.environ").addFilter(_without_the_line)
 env = environ.Env()
 env.read_env(os.environ.get("CHAT_ENV_FILE", ".env"))
+
+
+def service_url(name: str, *schemes: str) -> str:
+    """Checked here, because the libraries' own complaints quote the password."""
+    url = os.environ.get(name, "")
+    if url and not _is_well_formed(url, schemes):
+        raise ImproperlyConfigured(
+            f"{name} must look like {schemes[0]}://user:password@host:port, with one of the schemes "
+            f"{', '.join(schemes)}. Percent-encode any of / ? # [ ] in the password."
+        )
+    return url
+
+
+def _is_well_formed(url: str, schemes: tuple[str, ...]) -> bool:
+    try:
+        parts = urlsplit(url)
+        # PostgreSQL takes several hosts.
+        for host in parts.netloc.rpartition("@")[2].split(","):
+            urlsplit(f"//{host}").port  # noqa: B018
+    except ValueError:
+        return False
+    password_was_cut = "@" in parts.path + parts.query + parts.fragment
+    return parts.scheme in schemes and not (password_was_cut and (parts.netloc or parts.scheme != "sqlite"))
+
+
+def networks(name: str, default: str) -> list[IPv4Network | IPv6Network]:
+    listed = os.environ.get(name, "") or default
+    try:
+        return [] if listed == "none" else [ip_network(one.strip()) for one in listed.split(",")]
+    except ValueError as error:
+        raise ImproperlyConfigured(f"{name}: {error}. Give a list such as 127.0.0.1,10.0.0.0/8.") from None
 
 
 def data_dir() -> Path:

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.core.exceptions import ImproperlyConfigured
 
-from chatsite.environment import env, private_file
+from chatsite.environment import env, private_file, service_url
 
 
 def _require(module: str, extra: str, variable: str) -> None:
@@ -15,9 +15,10 @@ def _require(module: str, extra: str, variable: str) -> None:
 
 
 def databases(data_dir: Path) -> dict[str, Any]:
+    url = service_url("DATABASE_URL", "postgres", "postgresql", "sqlite")
     database: dict[str, Any] = (
-        env.db_url("DATABASE_URL")
-        if env.str("DATABASE_URL", "")
+        env.db_url_config(url)
+        if url
         else {"ENGINE": "django.db.backends.sqlite3", "NAME": private_file(data_dir / "orderline.sqlite3")}
     )
     if database["ENGINE"].endswith("sqlite3"):
@@ -26,7 +27,7 @@ def databases(data_dir: Path) -> dict[str, Any]:
             "timeout": 60,
             "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
         }
-    elif database["ENGINE"].endswith("postgresql"):
+    else:
         _require("psycopg_pool", "postgres", "DATABASE_URL")
         pool = {
             "min_size": 1,
@@ -38,14 +39,16 @@ def databases(data_dir: Path) -> dict[str, Any]:
         database["OPTIONS"] = {"connect_timeout": 5, **database.get("OPTIONS", {}), "pool": pool}
         # A restart of the database leaves dead connections in the pool.
         database["CONN_HEALTH_CHECKS"] = True
-    else:
-        raise ImproperlyConfigured("DATABASE_URL must name a PostgreSQL or SQLite database.")
     return {"default": database}
+
+
+def _redis_url() -> str:
+    return service_url("REDIS_URL", "redis", "rediss", "unix")
 
 
 def caches() -> dict[str, Any]:
     """The sign-in throttles live here."""
-    if url := env.str("REDIS_URL", ""):
+    if url := _redis_url():
         options = {"socket_timeout": 3, "socket_connect_timeout": 3}
         backend = "django.core.cache.backends.redis.RedisCache"
         return {
@@ -57,7 +60,7 @@ def caches() -> dict[str, Any]:
 
 
 def channel_layers() -> dict[str, Any]:
-    if not (url := env.str("REDIS_URL", "")):
+    if not (url := _redis_url()):
         return {}
     _require("channels_redis", "redis", "REDIS_URL")
     return {"chat": {"BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer", "CONFIG": {"hosts": [url]}}}

@@ -5,21 +5,32 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from csp.constants import NONE, SELF
+from django.http.request import split_domain_port
 
 from chatsite import services
-from chatsite.environment import data_dir, env, private_dir, stored_secret_key
+from chatsite.environment import data_dir, env, networks, private_dir, service_url, stored_secret_key
 
 # chat.conf parses and checks these, exactly as it does for a project that installs the app.
 globals().update({name: value for name, value in os.environ.items() if name.startswith("CHAT_") and value})
 
 DATA_DIR = private_dir(data_dir())
-SECRET_KEY = env.str("SECRET_KEY", "") or stored_secret_key(DATA_DIR)
+# Secrets are not read through `env`, which takes a value that starts with $ for another variable's name.
+SECRET_KEY = os.environ.get("SECRET_KEY") or stored_secret_key(DATA_DIR)
 DEBUG = False
 
 _public = urlsplit(env.str("CHAT_PUBLIC_URL", ""))
-ALLOWED_HOSTS = [_public.hostname] if _public.hostname else ["localhost", "127.0.0.1", "[::1]"]
-CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"] if _public.hostname else []
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
+PUBLIC_HOST = split_domain_port(_public.netloc)[0]
+# Loopback too, because that is the Host of a proxy that sets none.
+ALLOWED_HOSTS = [*filter(None, [PUBLIC_HOST]), "localhost", "127.0.0.1", "[::1]"]
+CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"] if PUBLIC_HOST else []
+TRUSTED_PROXIES = networks("TRUSTED_PROXIES", "127.0.0.1,::1")
+
+SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
+SECURE_SSL_HOST = _public.netloc
+SECURE_REDIRECT_EXEMPT = [r"^healthz$"]
+SECURE_HSTS_SECONDS = 365 * 24 * 3600
+# HSTS for subdomains and for preloading would bind the shop's other sites, which is not ours to decide.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
 INSTALLED_APPS = [
     "chatsite",
@@ -109,12 +120,11 @@ SOCIALACCOUNT_ADAPTER = "chatsite.sign_in.oidc.ProviderAdapter"
 OIDC = {
     "url": env.str("OIDC_URL", ""),
     "client_id": env.str("OIDC_CLIENT_ID", ""),
-    # Not through `env`, which reads a value that starts with $ as another variable's name.
     "secret": os.environ.get("OIDC_CLIENT_SECRET", ""),
     "name": env.str("OIDC_NAME", "") or env.str("CHAT_SHOP_NAME", "") or "OpenID Connect",
 }
 
-globals().update(env.email_url_config(env.str("EMAIL_URL", "") or "dummymail://"))
+globals().update(env.email_url_config(service_url("EMAIL_URL", *env.EMAIL_SCHEMES) or "dummymail://"))
 EMAIL_TIMEOUT = 20
 DEFAULT_FROM_EMAIL = env.str("DEFAULT_FROM_EMAIL", "") or f"support@{_public.hostname or 'localhost'}"
 

@@ -5,7 +5,7 @@ from django.contrib import admin
 from django.urls import include, path
 from django.views.generic import RedirectView
 
-from chatsite.sign_in import codes, oidc
+from chatsite.sign_in import codes, oidc, passwords
 from chatsite.sign_in.page import SignInPage
 
 # The admin's own form would be a way round allauth's throttling.
@@ -28,6 +28,5 @@ urlpatterns = [
     ),
     path("accounts/logout/", account.logout, name="account_logout"),
     path("accounts/inactive/", account.account_inactive, name="account_inactive"),
-    path("accounts/password/change/", account.password_change, name="account_change_password"),
-    path("accounts/password/set/", account.password_set, name="account_set_password"),
+    path("accounts/password/change/", passwords.change, name="account_change_password"),
 ]

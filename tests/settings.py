@@ -17,6 +17,7 @@ OUTSIDE = (
     "OIDC_",
     "SECRET_KEY",
     "TIME_ZONE",
+    "TRUSTED_PROXIES",
 )
 for name in [name for name in os.environ if name.startswith(OUTSIDE)]:
     del os.environ[name]

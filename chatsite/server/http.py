@@ -2,47 +2,54 @@
 
 import json
 from functools import cached_property
+from http import HTTPStatus
 from typing import Any
-from urllib.parse import unquote
 
 from daphne.http_protocol import HTTPFactory, WebRequest
-from django.urls import Resolver404, resolve
+from django.conf import settings
+from django.db import Error
 
-from chat.orders import uploads
-from chat.photos.limits import MAX_UPLOAD_BYTES
-
-MAX_BODY_BYTES = 1024 * 1024
-# The routes that take more, by view name.
-UPLOAD_LIMITS = {
-    "chat:api-photos": MAX_UPLOAD_BYTES,
-    "admin:chat_order_upload": uploads.MAX_UPLOAD_BYTES + MAX_BODY_BYTES,  # the file and the rest of its form
-}
-
-
-def body_limit(target: bytes) -> int:
-    try:
-        view_name = resolve(unquote(target.partition(b"?")[0])).view_name
-    except Resolver404:
-        return MAX_BODY_BYTES
-    return UPLOAD_LIMITS.get(view_name, MAX_BODY_BYTES)
+from chat.background import run_db, spawn
+from chat.refusals import Refusal
+from chatsite.server.admission import MAX_BODY_BYTES, Allowance, allowance_for
 
 
 class Request(WebRequest):
     _received = 0
-    _refused = False
+    _refused = _sender_asked = _passed_on = False
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         # Twisted would parse each form on the event loop, for a result that nobody reads.
         super().__init__(*args, parsePOSTFormSubmission=False, **kwargs)
 
     @cached_property
-    def _limit(self) -> int:
+    def _allowance(self) -> Allowance:
         # The request itself learns its path only after the body.
-        return body_limit(self.channel._path)
+        return allowance_for(self.channel._path)
 
     def _check_size(self, size: int) -> None:
-        if size > MAX_BODY_BYTES and size > self._limit:
-            self._refuse_body()
+        if size <= MAX_BODY_BYTES:
+            return
+        if size > self._allowance.size:
+            self._refuse(
+                Refusal(413, "too_large", f"The request is larger than {self._allowance.size:,} bytes.")
+            )
+        elif not self._sender_asked:
+            self._sender_asked = True
+            self.channel.transport.pauseProducing()
+            spawn(self._check_sender(self.channel.transport))
+
+    async def _check_sender(self, transport: Any) -> None:
+        """Nothing more is read until the session is known to be real."""
+        session_key = self.getCookie(settings.SESSION_COOKIE_NAME.encode()) or b""
+        try:
+            await run_db(self._allowance.check_sender, session_key.decode("latin-1"))
+        except Refusal as refusal:
+            self._refuse(refusal)
+        except Error:
+            self._refuse(Refusal(503, "unavailable", "The database cannot be reached."))
+        finally:
+            transport.resumeProducing()
 
     def gotLength(self, length: int | None) -> None:
         super().gotLength(length)
@@ -55,21 +62,23 @@ class Request(WebRequest):
         if not self._refused:
             super().handleContentChunk(data)
 
-    def _refuse_body(self) -> None:
-        if self._refused:
+    def _refuse(self, refusal: Refusal) -> None:
+        # By now the body may have ended, and Django be answering, or the client be gone.
+        if self._refused or self._passed_on or self._disconnected:
             return
         self._refused = True
-        message = f"The request is larger than {self._limit:,} bytes."
-        body = json.dumps({"error": {"code": "too_large", "message": message}}).encode()
+        body = json.dumps({"error": refusal.payload()}).encode()
         self.channel.transport.write(
-            b"HTTP/1.1 413 Content Too Large\r\nContent-Type: application/json\r\nConnection: close\r\n"
-            b"Content-Length: %d\r\n\r\n%s" % (len(body), body)
+            b"HTTP/1.1 %d %s\r\nContent-Type: application/json\r\nConnection: close\r\n"
+            b"Content-Length: %d\r\n\r\n%s"
+            % (refusal.status, HTTPStatus(refusal.status).phrase.encode(), len(body), body)
         )
         # Closing at once would reset a client that is still sending, before it has read the answer.
         self.channel.callLater(2, self.channel.transport.abortConnection)
 
     def requestReceived(self, command: bytes, path: bytes, version: bytes) -> None:
         if not self._refused:
+            self._passed_on = True
             # daphne would let any client move every URL that we generate.
             self.requestHeaders.removeHeader(b"daphne-root-path")
             super().requestReceived(command, path, version)

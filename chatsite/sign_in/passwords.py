@@ -1,6 +1,9 @@
 from typing import Any
 
 from allauth.account.auth_backends import AuthenticationBackend
+from allauth.account.views import password_change
+from django.contrib.auth.decorators import login_required
+from django.http import Http404
 
 
 class PasswordBackend(AuthenticationBackend):
@@ -13,3 +16,11 @@ class PasswordBackend(AuthenticationBackend):
         if self._did_check_password or not (user and user.has_usable_password()):
             return None
         return super()._check_password(user, password)
+
+
+@login_required
+def change(request: Any) -> Any:
+    """Nobody sets a first password: one set after a sign-in by code would outlast a corrected address."""
+    if not request.user.has_usable_password():
+        raise Http404
+    return password_change(request)

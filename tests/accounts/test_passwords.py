@@ -28,3 +28,29 @@ def test_staff_sign_in_by_an_address_that_a_customer_without_a_password_shares(c
     staff = get_user_model().objects.create_user("boss", imported.email.lower(), PASSWORD, is_staff=True)
     client.post(LOGIN, {"login": staff.email, "password": PASSWORD})
     assert get_user(client) == staff
+
+
+def test_a_customer_without_a_password_cannot_set_one(client, imported):
+    client.force_login(imported)
+    for path in ("/accounts/password/set/", "/accounts/password/change/"):
+        assert client.post(path, {"password1": PASSWORD, "password2": PASSWORD}).status_code == 404
+
+
+def test_a_customer_who_knows_their_password_can_change_it(client, dana):
+    client.force_login(dana)
+    new = "another long phrase"
+    client.post("/accounts/password/change/", {"oldpassword": PASSWORD, "password1": new, "password2": new})
+    dana.refresh_from_db()
+    assert dana.check_password(new)
+
+
+def test_correcting_an_address_signs_out_whoever_used_the_wrong_one(client, imported, dana):
+    client.force_login(imported)
+    (other := Client()).force_login(dana)
+    imported.email = imported.email.upper()
+    imported.save()
+    assert get_user(client) == imported
+    imported.email = "right@example.com"
+    imported.save()
+    assert get_user(client).is_anonymous
+    assert get_user(other) == dana

@@ -8,7 +8,7 @@ from chat.models import Order
 from chat.orders import uploads
 from chat.orders.lookup import data_updated_at
 from chat.simulator import Reply
-from chatsite.server.http import MAX_BODY_BYTES
+from chatsite.server.admission import MAX_BODY_BYTES
 from tests.support.waiting import PATIENCE
 
 SAVED = 1_780_000_000

@@ -105,11 +105,11 @@ def expire_leases():
     Turn.objects.unfinished().update(lease_until=timezone.now())
 
 
-def manage(*arguments, env=None, **options):
+def manage(*arguments, env=None, program=(sys.executable, MANAGE), **options):
     """Start `manage.py` with the product's own settings."""
     environment = {**os.environ, "DJANGO_SETTINGS_MODULE": "chatsite.settings", **(env or {})}
     return subprocess.Popen(
-        [sys.executable, MANAGE, *arguments],
+        [*program, *arguments],
         env={name: value for name, value in environment.items() if value is not None},
         stdout=subprocess.PIPE,
         text=True,
@@ -125,8 +125,8 @@ def shared_database():
 
 
 class ProcessServer:
-    def __init__(self, *arguments, env=None):
-        self.process = manage(*arguments, env=env)
+    def __init__(self, *arguments, **options):
+        self.process = manage(*arguments, **options)
         self.output = ""
         address = re.search(r"http://127\.0\.0\.1:(\d+)", self.read_until("http://127.0.0.1:"))
         self.url, self.port = address[0], address[1]
