@@ -2,6 +2,7 @@
 
 import html
 import re
+import sys
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
@@ -87,7 +88,8 @@ def _item(cell: str) -> dict[str, Any]:
         fields.setdefault(name.strip().lower(), value)
     if not (name := cells.text(html.unescape(fields.get("name", "")), 500)):
         raise ValueError("does not name an item. It should read name:…|quantity:…|total:….")
-    item: dict[str, Any] = {"item": name, "sku": cells.text(fields.get("sku", ""), 100)}
+    # One copy of each product's name, however many orders have it.
+    item: dict[str, Any] = {"item": sys.intern(name), "sku": cells.text(fields.get("sku", ""), 100)}
     item["quantity"] = quantity = numbers.quantity(_number(fields.get("quantity", "")))
     if quantity and (total := numbers.amount(_number(fields.get("total", "")))) is not None:
         item["unit_price"] = (numbers.amount(total / quantity), "")
