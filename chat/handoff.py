@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 from chat import cases, mail
 from chat.conf import conf
 from chat.models import Case, Conversation, Mail, Message, Note
+from chat.privacy import cards
 from chat.refusals import Refusal, bad_request, not_found
 from chat.text import clean_text
 from chat.turns import prompt, queue
@@ -24,15 +25,21 @@ MAIL_DELAY = timedelta(seconds=15)
 
 
 @transaction.atomic
-def claim(agent: Agent, conversation_id: UUID, *, take_over: bool = False) -> Case:
-    """Silences the assistant. Of two agents who claim at once, the second is refused."""
-    return _claim(agent, _lock(conversation_id), take_over)
+def claim(agent: Agent, conversation_id: UUID, *, take_over: bool = False, case_id: int = 0) -> Case:
+    """Silences the assistant. Of two agents who claim at once, the second is refused.
+
+    With `case_id`, it claims that case or nothing. Without, it opens one if none is open.
+    """
+    conversation = _lock(conversation_id)
+    _require_open(conversation, case_id)
+    return _claim(agent, conversation, take_over)
 
 
 @transaction.atomic
 def reply(agent: Agent, conversation_id: UUID, text: str, client_id: str = "") -> Message:
     """Claims the case if nobody has. A repeated `client_id` makes one message."""
-    text, conversation = _checked(text), _lock(conversation_id)
+    conversation = _lock(conversation_id)
+    text = _checked(text, conversation)
     # No customer can send a line break in an id, so none can collide with ours.
     client_id = client_id and f"staff\n{clean_text(client_id)[:80]}"
     if client_id and (earlier := conversation.messages.filter(client_id=client_id).first()):
@@ -49,9 +56,10 @@ def reply(agent: Agent, conversation_id: UUID, text: str, client_id: str = "") -
 
 
 @transaction.atomic
-def resolve(agent: Agent, conversation_id: UUID) -> None:
+def resolve(agent: Agent, conversation_id: UUID, *, case_id: int = 0) -> None:
     conversation = _lock(conversation_id)
     if conversation.has_open_case:
+        _require_open(conversation, case_id)
         case = _claim(agent, conversation, take_over=False)
         case.outcome, case.closed_at = Case.Outcome.RESOLVED, timezone.now()
         case.save(update_fields=["outcome", "closed_at"])
@@ -60,8 +68,12 @@ def resolve(agent: Agent, conversation_id: UUID) -> None:
 
 @transaction.atomic
 def add_note(agent: Agent, conversation_id: UUID, text: str) -> Note:
-    """Claims nothing, and the customer's page does not stir."""
-    note = _lock(conversation_id).notes.create(author=agent, text=_checked(text))
+    """Claims nothing, and the customer's page does not stir. The same note twice in a row is one."""
+    conversation = _lock(conversation_id)
+    text, notes = _checked(text, conversation), conversation.notes
+    if (last := notes.last()) and (last.author_id, last.text) == (agent.pk, text):
+        return last
+    note = notes.create(author=agent, text=text)
     cases.announce_to_staff()
     return note
 
@@ -72,12 +84,18 @@ def _lock(conversation_id: UUID) -> Conversation:
     raise not_found()
 
 
-def _checked(text: str) -> str:
+def _require_open(conversation: Conversation, case_id: int) -> None:
+    """The agent's page may be behind: the customer can withdraw, and ask again."""
+    if case_id and not conversation.cases.open().filter(pk=case_id).exists():
+        raise Refusal(409, "closed", "This case was closed in the meantime.")
+
+
+def _checked(text: str, conversation: Conversation) -> str:
     if not (text := clean_text(text).strip()):
         raise bad_request("Write something first.")
     if len(text) > conf().max_message_length:
         raise Refusal(413, "message_too_long", f"The limit is {conf().max_message_length:,} characters.")
-    return text
+    return cards.mask(text, conversation.customer)
 
 
 def _claim(agent: Agent, conversation: Conversation, take_over: bool) -> Case:

@@ -20,7 +20,8 @@ Application = Callable[..., Awaitable[None]]
 websocket_urlpatterns = [path("ws/c/<uuid:conversation_id>/", PageConsumer.as_asgi())]
 
 _MAY_STREAM = re.compile(
-    r"/(api/conversations|c|chat/conversation)/[0-9a-f-]{36}/(messages|retry|events|live)/$"
+    r"/(api/conversations|c|chat/conversation|chat/case)/[0-9a-f-]{36}/(messages|retry|events|live)/$"
+    r"|/chat/case/live/$"
 )
 # Django would give each stream a thread for as long as it lasts. Theirs only run middleware, so they share.
 _stream_threads = cycle([ThreadPoolExecutor(1, thread_name_prefix="chat-stream") for _ in range(4)])

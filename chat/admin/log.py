@@ -105,6 +105,6 @@ class Log(admin.ModelAdmin):
             raise Http404
         return row
 
-    def page(self, request: HttpRequest, template: str, row: Model, **context: Any) -> TemplateResponse:
+    def page(self, request: HttpRequest, template: str, row: Model | str, **context: Any) -> TemplateResponse:
         shared = {**self.admin_site.each_context(request), "opts": self.opts, "title": str(row)}
         return TemplateResponse(request, template, {**shared, **context})

@@ -14,6 +14,14 @@ class CaseQuerySet(models.QuerySet["Case"]):
     def open(self) -> "CaseQuerySet":
         return self.filter(outcome="")
 
+    def waiting(self) -> "CaseQuerySet":
+        """Also those whose agent's account was deleted."""
+        return self.open().filter(agent=None)
+
+    def requested(self) -> "CaseQuerySet":
+        """Where staff stepped in, nobody asked and nobody waited."""
+        return self.exclude(opened_by=Case.OpenedBy.STAFF)
+
 
 class Case(models.Model):
     class OpenedBy(models.TextChoices):

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import date
+from itertools import dropwhile
 
 Wording = Callable[[float], str]
 
@@ -18,6 +19,17 @@ def dollars(value: float) -> str:
 
 def seconds(milliseconds: float) -> str:
     return f"{milliseconds / 1000:.{2 if milliseconds < 1000 else 1}f} s"
+
+
+def span(milliseconds: float) -> str:
+    """A wait, in its two largest units."""
+    minutes, secs = divmod(round(milliseconds / 1000), 60)
+    hours, minutes = divmod(minutes, 60)
+    days, hours = divmod(hours, 24)
+    parts = list(
+        dropwhile(lambda part: not part[0], [(days, "d"), (hours, "h"), (minutes, "min"), (secs, "s")])
+    )
+    return " ".join(f"{amount} {unit}" for amount, unit in parts[:2] if amount) or "0 s"
 
 
 def percent(share: float) -> str:

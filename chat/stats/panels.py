@@ -10,11 +10,11 @@ from django.db.models import Count, Model
 
 from chat import limits
 from chat.conf import conf
-from chat.models import Controls, Conversation, Feedback, LedgerDay, ToolCall, Topic
+from chat.models import Case, Controls, Conversation, Feedback, LedgerDay, ToolCall, Topic
 from chat.stats import charts, timings
-from chat.stats.charts import Chart, dollars, percent, seconds, whole
+from chat.stats.charts import Chart, dollars, percent, seconds, span, whole
 from chat.stats.period import Period
-from chat.stats.sources import CONVERSATIONS, MODEL_CALLS, TOOL_CALLS
+from chat.stats.sources import CONVERSATIONS, HANDOFFS, MODEL_CALLS, TOOL_CALLS, WAITS
 
 NO_DATA = "–"
 
@@ -53,6 +53,28 @@ def spend(period: Period) -> Panel:
     caption = f"in all; today {dollars(daily[period.days[-1]])} of {dollars(budget)}"
     line = ("Daily budget" if budget == float(conf().shop_daily_budget) else "Today's budget", budget)
     return Panel("Spend", dollars(sum(daily.values())), caption, charts.columns(daily, dollars, line))
+
+
+def handoff_rate(period: Period) -> Panel:
+    started = {day: counts["started"] for day, counts in period.daily(CONVERSATIONS).items()}
+    asked = {day: counts["asked"] for day, counts in period.daily(HANDOFFS).items()}
+    rates = {day: asked[day] / total if total else None for day, total in started.items()}
+    caption = f"of the conversations started asked for a person: {whole(sum(asked.values()))}"
+    rate = _share(sum(asked.values()), sum(started.values()))
+    return Panel("Handoff rate", rate, caption, charts.columns(rates, percent))
+
+
+def waiting_time(period: Period) -> Panel:
+    waits = {int(bucket): count for bucket, count in period.total(WAITS).items()}
+    ranks = {"Median": 50, "p95": 95, "Longest": 100} if waits else {}
+    values = {label: timings.percentile(waits, rank) for label, rank in ranks.items()}
+    waiting = Case.objects.waiting().count()
+    caption = (
+        f"median wait for a person, of {whole(sum(waits.values()))} claimed; {whole(waiting)} waiting now"
+    )
+    return Panel(
+        "Waiting time", span(values["Median"]) if waits else NO_DATA, caption, charts.bars(values, span)
+    )
 
 
 def cache(period: Period) -> Panel:
@@ -106,6 +128,8 @@ def timing(title: str, measure: str, period: Period) -> Panel:
 PANELS: list[Callable[[Period], Panel]] = [
     conversations,
     spend,
+    handoff_rate,
+    waiting_time,
     cache,
     feedback,
     topics,

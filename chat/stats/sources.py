@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from django.db.models import Count, DateField, Model, QuerySet
+from django.db.models import Count, DateField, Exists, Model, OuterRef, QuerySet
 from django.db.models.functions import Cast
 
-from chat.models import Conversation, ModelCall, ToolCall
+from chat.models import Case, Conversation, ModelCall, ToolCall
 from chat.stats import timings
 
 Days = defaultdict[date, Counter[str]]
@@ -31,7 +31,8 @@ class Source:
 
     def after(self, position: str) -> QuerySet[Any]:
         beyond = {f"{name}__gt": position for name in (self.position, self.index) if position}
-        return self.model._default_manager.filter(**beyond)
+        # A row without a position yet, such as an unclaimed case, is counted once it has one.
+        return self.model._default_manager.filter(**beyond or {f"{self.position}__isnull": False})
 
     def count(self, rows: QuerySet[Any]) -> Days:
         days: Days = defaultdict(Counter)
@@ -68,9 +69,26 @@ def _model_calls(rows: QuerySet[Any]) -> Iterator[tuple[date, str, int]]:
             yield day, f"first_token {timings.bucket(first_token)} {model}", 1
 
 
+def _handoffs(rows: QuerySet[Any]) -> Iterator[tuple[date, str, int]]:
+    """A conversation counts once, on the day when it started, so that no day's rate can pass 100%."""
+    earlier = Case.objects.requested().filter(conversation=OuterRef("conversation"), pk__lt=OuterRef("pk"))
+    firsts = rows.requested().filter(~Exists(earlier))  # type: ignore[attr-defined]
+    by_start = firsts.values(started=Cast("conversation__created_at", DateField()))
+    for day, amount in by_start.annotate(amount=Count("*")).values_list("started", "amount"):
+        yield day, "asked", amount
+
+
+def _waits(rows: QuerySet[Any]) -> Iterator[tuple[date, str, int]]:
+    claims = rows.requested().values_list("day", "opened_at", "claimed_at")  # type: ignore[attr-defined]
+    for day, opened, claimed in claims.iterator():
+        yield day, str(timings.bucket(round((claimed - opened).total_seconds() * 1000))), 1
+
+
 CONVERSATIONS = Source(
     "conversations", Conversation, "created_at", _conversations, position="created_at", index="updated_at"
 )
 TOOL_CALLS = Source("tool_calls", ToolCall, "started_at", _tool_calls, turn="turn")
 MODEL_CALLS = Source("model_calls", ModelCall, "started_at", _model_calls, turn="turn")
-ALL = (CONVERSATIONS, TOOL_CALLS, MODEL_CALLS)
+HANDOFFS = Source("handoffs", Case, "opened_at", _handoffs)
+WAITS = Source("waits", Case, "claimed_at", _waits, position="claimed_at", index="claimed_at")
+ALL = (CONVERSATIONS, TOOL_CALLS, MODEL_CALLS, HANDOFFS, WAITS)

@@ -50,8 +50,7 @@ def chat(request: HttpRequest, conversation_id: UUID | None = None) -> HttpRespo
     context: dict[str, Any] = {
         "conversation": conversation,
         "page_id": secrets.token_hex(8),
-        # Marks what the browser stores, so that the next customer to use it is shown none of it.
-        "owner": salted_hmac("chat.owner", str(customer.pk), algorithm="sha256").hexdigest()[:16],
+        "owner": storage_owner(customer),
         "shop_notice": controls.current_notice,
         "unavailable": obstacle and explain(obstacle),
         "too_long": intake.too_long().message,
@@ -77,12 +76,17 @@ def orders(request: HttpRequest) -> HttpResponse:
     context = {
         "cards": render_cards(request.user, [order.number for order in found[:ORDERS_PER_PAGE]]),
         "older": str(offset + ORDERS_PER_PAGE) if len(found) > ORDERS_PER_PAGE else "",
-        "way_back": _chat_address(request.user, request.GET.get("chat", "")),
+        "way_back": chat_address(request.user, request.GET.get("chat", "")),
     }
     return render(request, "chat/orders.html", context)
 
 
-def _chat_address(customer: Customer, conversation_id: str) -> str:
+def storage_owner(user: Customer) -> str:
+    """Marks what the browser stores, so that the next person to use it is shown none of it."""
+    return salted_hmac("chat.owner", str(user.pk), algorithm="sha256").hexdigest()[:16]
+
+
+def chat_address(customer: Customer, conversation_id: str) -> str:
     """A chat that is not stored yet keeps the address, and so the draft, of a new one."""
     with suppress(ValueError):
         if access.conversations(customer).filter(pk=(pk := UUID(conversation_id))).exists():

@@ -1,9 +1,13 @@
 // The page's part in a handoff.
 
 import { act } from "./connection.js";
+import { announce, complain } from "./notices.js";
 
 const chat = document.getElementById("chat");
 const messages = document.getElementById("messages");
+const handoff = document.getElementById("handoff");
+const box = document.getElementById("composer").elements.text;
+const usualPlaceholder = box.placeholder;
 let reported = null;
 
 // Spares the customer an email about what they have read.
@@ -18,7 +22,28 @@ new MutationObserver(reportSeen).observe(messages, { childList: true });
 document.addEventListener("visibilitychange", reportSeen);
 chat.addEventListener("chat:online", reportSeen);
 
-// A request stores a new chat, so a reload must come back to it.
+const currentStatus = () => handoff.firstElementChild?.dataset.status;
+let status = currentStatus();
+
+function fitComposer() {
+  box.placeholder = status === "with_staff" ? handoff.dataset.placeholder : usualPlaceholder;
+}
+
 new MutationObserver(() => {
-  if (document.querySelector("#handoff > *")) chat.dispatchEvent(new CustomEvent("chat:accepted"));
-}).observe(document.getElementById("handoff"), { childList: true });
+  const before = status;
+  status = currentStatus();
+  // A request stores a new chat, so a reload must come back to it.
+  if (status) chat.dispatchEvent(new CustomEvent("chat:accepted"));
+  if (status === before) return;
+  fitComposer();
+  // Whatever stopped the assistant does not stop a message to a person.
+  if (status === "waiting" || status === "with_staff") complain("");
+  if (!status) announce(handoff.dataset.withdrawn);
+}).observe(handoff, { childList: true });
+fitComposer();
+
+// Asking again changes nothing on the server, so the page has to answer. A double click is one request.
+document.getElementById("person").addEventListener("click", ({ detail: clicks }) => {
+  const answer = handoff.querySelector(".already");
+  if (answer && clicks < 2) answer.hidden = false;
+});

@@ -1,7 +1,7 @@
-// What this tab keeps for its customer across a reload or a fresh sign-in.
+// What this tab keeps for its user across a reload or a fresh sign-in.
 
 const PREFIX = "orderline:";
-const own = `${PREFIX}${document.getElementById("chat").dataset.owner}:`;
+const own = `${PREFIX}${document.querySelector("[data-owner]").dataset.owner}:`;
 
 function forget(unwanted) {
   for (const key of Object.keys(sessionStorage)) {
@@ -18,4 +18,4 @@ export function keep(key, value) {
 
 forget((key) => !key.startsWith(own));
 // Whoever signs out on purpose may be leaving a shared computer.
-document.getElementById("sign-out")?.addEventListener("submit", () => forget(() => true));
+document.querySelector("#sign-out, #logout-form")?.addEventListener("submit", () => forget(() => true));

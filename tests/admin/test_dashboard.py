@@ -187,3 +187,28 @@ def test_it_warns_of_stale_orders_and_shows_a_raised_budget(client, sam, setting
     page = client.get(URL).text
     assert "is stale" not in page
     assert "today US$0.00 of US$250.00" in page
+
+
+def test_handoffs_count_once_a_conversation_and_waits_once_they_end(look, dana, monkeypatch):
+    monkeypatch.setattr(rollup, "BATCH", 1)
+
+    def case(conversation, opened_by="customer", waited=None, outcome="resolved"):
+        at = conversation.created_at
+        claimed_at = None if waited is None else at + timedelta(seconds=waited)
+        return conversation.cases.create(
+            opened_by=opened_by, opened_at=at, claimed_at=claimed_at, outcome=outcome
+        )
+
+    case(chat(dana, days=40), waited=9000)
+    slow, twice, stepped_in, _ = (chat(dana, days=2) for _ in range(4))
+    waiting = case(slow, outcome="")
+    case(twice, outcome="withdrawn"), case(twice, "assistant", waited=10), case(twice, waited=20)
+    case(stepped_in, "staff", waited=0)
+    seen = look()
+    assert seen["Handoff rate"][0] == "50.0%"
+    assert seen["Waiting time"] == ("10 s", {"Median": "10 s", "p95": "20 s", "Longest": "20 s"})
+    while rollup.advance():
+        assert look() == seen
+    waiting.claimed_at = timezone.now()
+    waiting.save()
+    assert look()["Waiting time"][1]["Longest"] in ("1 d 23 h", "2 d")

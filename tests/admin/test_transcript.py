@@ -5,7 +5,8 @@ from html import unescape
 import pytest
 from django.contrib.sessions.models import Session
 
-from chat.admin.transcript import live, page
+from chat.admin import streams
+from chat.admin.transcript import page
 from chat.models import Controls, Message, ModelCall, Photo
 from chat.simulator import Cut, Gate, HttpError, Reply, Text, Thinking, ToolUse
 from chat.turns import hub
@@ -149,8 +150,8 @@ def test_the_stream_needs_the_permission(api, script_for, alex, dana):
 
 @pytest.mark.parametrize("loss", ["session", "group", "staff status"])
 def test_the_stream_ends_with_the_right_to_read(api, script_for, alex, monkeypatch, loss):
-    assert live.PERMISSION_CHECK_SECONDS < 15
-    monkeypatch.setattr(live, "PERMISSION_CHECK_SECONDS", 0.02)
+    assert streams.PERMISSION_CHECK_SECONDS < 15
+    monkeypatch.setattr(streams, "PERMISSION_CHECK_SECONDS", 0.02)
     with watching(script_for(alex), api.id) as messages:
         {
             "session": Session.objects.all().delete,

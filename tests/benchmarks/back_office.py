@@ -141,6 +141,16 @@ def fill():
         m.Reading, 50_000, at=when(50_000), reader_name="'agent' || (i % 9)", action="'transcript'",
         conversation_id=conversation(1),
     )  # fmt: skip
+    # Three conversations in twenty, as their statuses say: waiting, with staff and resolved.
+    asked = "((i - 1) / 3 * 20 + 17 + (i - 1) % 3)"
+    opened = f"{start} + {asked} * {SECONDS} / {CONVERSATIONS}"
+    insert(
+        m.Case, 3 * CONVERSATIONS // 20, conversation=conversation(1, asked), opened_by="'assistant'",
+        opened_at=f"datetime({opened}, 'unixepoch')", reason="'Wants to cancel an order.'",
+        claimed_at=f"iif(i % 3 = 1, NULL, datetime({opened} + {spread(31)}, 'unixepoch'))",
+        agent="iif(i % 3 = 1, NULL, 1 + i % 7)", outcome="iif(i % 3, '', 'resolved')",
+        closed_at=f"iif(i % 3, NULL, datetime({opened} + 1000, 'unixepoch'))",
+    )  # fmt: skip
     insert(
         m.LedgerDay, 28, account="'shop'", day="date('now', (1 - i) || ' days')",
         spent="(40 + i * 13 % 37) * 100000000",
@@ -213,6 +223,8 @@ def hard_pages():
             *("q=espresso+warehouse", "q=delivery", f"q=parcel&to={day}", "flagged=yes&status=assistant"),
         ],
         "modelcall/": ["purpose=reply&failed=yes", "purpose=title&model=claude-sonnet-5-5"],
+        "case/": ["closed=1", "closed=100"],
+        "case/1/change/": [""],
         "review/": ["verdict=any", "verdict=any&reason=failed"],
         "reading/": [f"conversation={call.conversation_id}&action=transcript", f"to={day}"],
     }

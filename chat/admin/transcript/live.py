@@ -1,20 +1,14 @@
 """Keeps an open transcript up to date, as htmx partials over an event stream."""
 
-import asyncio
-import time
-from collections import Counter
-from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator
 from uuid import UUID
 
 from django.http import HttpRequest, HttpResponseBase
 
-from chat import sessions
-from chat.admin import readings
+from chat.admin import readings, streams
 from chat.admin.transcript.entries import Entry, load_entries
 from chat.admin.transcript.page import MESSAGES_PER_PAGE, may_read
 from chat.background import run_db
-from chat.conf import conf
 from chat.events import Delta
 from chat.models import Conversation
 from chat.refusals import Refusal, not_found
@@ -27,15 +21,12 @@ from chat.views.frames import LiveReply, as_id
 from chat.views.guard import signed_in
 from chat.views.streams import as_page_events, event_stream, hold_until_closed
 
-PERMISSION_CHECK_SECONDS = 5.0
-
-_open_streams: Counter[object] = Counter()
-
 
 @signed_in("GET")
 async def frames(request: HttpRequest, sign_in: SignIn, conversation_id: UUID) -> HttpResponseBase:
     conversation = await run_db(_admit, sign_in, conversation_id)
-    watcher = hold_until_closed(request, _watching(Watcher(sign_in, conversation_id, is_staff=True)))
+    watcher = Watcher(sign_in, conversation_id, is_staff=True)
+    hold_until_closed(request, streams.watching(watcher, hub.add, hub.remove))
     first, last = (as_id(request.GET.get(name, "")) for name in ("first", "last"))
     return event_stream(watcher, as_page_events(LiveTranscript(watcher, conversation, first, last).frames()))
 
@@ -47,28 +38,6 @@ def _admit(sign_in: SignIn, conversation_id: UUID) -> Conversation:
         readings.record_watching(sign_in.customer, conversation_id)
         return conversation
     raise not_found()
-
-
-def _still_admitted(sign_in: SignIn) -> bool:
-    try:
-        # A fresh user, because an instance remembers its permissions.
-        return may_read(sessions.authenticate(sign_in.session_key).customer)
-    except Refusal:
-        return False
-
-
-@contextmanager
-def _watching(watcher: Watcher) -> Iterator[Watcher]:
-    reader = watcher.sign_in.customer.pk
-    if _open_streams[reader] >= conf().max_connections:
-        raise Refusal(429, "too_many_connections", "You have too many transcripts open.", retry_after=5)
-    hub.add(watcher)
-    _open_streams[reader] += 1
-    try:
-        yield watcher
-    finally:
-        _open_streams[reader] -= 1
-        hub.remove(watcher)
 
 
 class LiveTranscript:
@@ -84,12 +53,8 @@ class LiveTranscript:
 
     async def frames(self) -> AsyncIterator[str]:
         """Ends when the reader is signed out or loses the permission."""
-        watcher, check_at = self._watcher, time.monotonic() + PERMISSION_CHECK_SECONDS
-        while not watcher.signed_out:
-            if time.monotonic() >= check_at:
-                if not await run_db(_still_admitted, watcher.sign_in):
-                    return
-                check_at = time.monotonic() + PERMISSION_CHECK_SECONDS
+        watcher = self._watcher
+        async for _ in streams.wakings(watcher, may_read):
             took_a_step = self._took_a_step()
             if watcher.transcript_changed or took_a_step:
                 start = (
@@ -99,9 +64,6 @@ class LiveTranscript:
                 # A frame of its own: htmx finds all of a frame's targets before it swaps any.
                 yield "".join(map(self._show, await run_db(self._load, start)))
             yield await self._reply.frame() if self._reply else ""
-            with suppress(TimeoutError):
-                async with asyncio.timeout(check_at - time.monotonic()):
-                    await watcher.wait()
 
     def _took_a_step(self) -> bool:
         """Whether the running reply did anything but write, such as call a tool."""

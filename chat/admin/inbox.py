@@ -1,5 +1,0 @@
-from django.contrib import admin
-
-from chat.models import Case
-
-admin.site.register(Case)

@@ -1,0 +1,37 @@
+"""What the buttons of a case page do. The page learns the result from its streams."""
+
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, QueryDict
+
+from chat import handoff
+from chat.admin.inbox.rights import may_handle
+from chat.background import run_db
+from chat.refusals import Refusal, bad_request
+from chat.sessions import SignIn
+from chat.views.frames import as_id
+from chat.views.guard import signed_in
+
+
+@signed_in("POST")
+async def act(request: HttpRequest, sign_in: SignIn, conversation_id: UUID) -> HttpResponseBase:
+    await run_db(_perform, sign_in.customer, conversation_id, request.POST)
+    return HttpResponse(status=204)
+
+
+def _perform(agent: Any, conversation_id: UUID, fields: QueryDict) -> None:
+    if not may_handle(agent):
+        raise Refusal(403, "forbidden", "You may not handle cases.")
+    text, case_id = fields.get("text", ""), as_id(fields.get("case", ""))
+    match action := fields.get("action"):
+        case "claim" | "take_over":
+            handoff.claim(agent, conversation_id, take_over=action == "take_over", case_id=case_id)
+        case "resolve":
+            handoff.resolve(agent, conversation_id, case_id=case_id)
+        case "reply":
+            handoff.reply(agent, conversation_id, text, fields.get("client_id", ""))
+        case "note":
+            handoff.add_note(agent, conversation_id, text)
+        case _:
+            raise bad_request("Unknown action.")
