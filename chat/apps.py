@@ -11,6 +11,7 @@ class ChatConfig(AppConfig):
     def ready(self) -> None:
         from chat import checks, fulltext, roles  # noqa: F401
         from chat.help import index
+        from chat.privacy import wiring
 
         connection_created.connect(fulltext.prepare_connection)
         post_migrate.connect(fulltext.install, sender=self)
@@ -18,3 +19,4 @@ class ChatConfig(AppConfig):
         post_save.connect(index.refresh, sender=self.get_model("Article"))
         pre_delete.connect(index.remove, sender=self.get_model("Article"))
         post_migrate.connect(roles.install, sender=self)
+        wiring.connect()

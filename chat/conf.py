@@ -96,6 +96,10 @@ class Conf(BaseModel):
     opening_hours: Annotated[tuple[hours.Shift, ...], BeforeValidator(hours.parse)] = ()
     orders_stale_hours: Annotated[float, Field(gt=0, le=1_000_000)] = 26
 
+    # Off in a shop's own project, where an account is more than a way into the chat.
+    erase_accounts: bool = False
+    former_secret_keys: Annotated[CommaList, Field(repr=False)] = ()
+
     turn_seconds: PositiveFloat = 180
     stall_seconds: PositiveFloat = 45
     tool_seconds: PositiveFloat = 20

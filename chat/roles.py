@@ -30,6 +30,7 @@ ROLES = {
         "view_missedsearch",
         "delete_missedsearch",
     ],
+    "Privacy officers": ["view_erasurerequest", "export_customer", "erase_customer"],
     "Order managers": [
         *(
             f"{action}_{model}"

@@ -16,6 +16,7 @@ from chat.background import run_db
 from chat.claude.errors import ClaudeError
 from chat.claude.request import side_request
 from chat.conf import conf
+from chat.privacy import spend
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
@@ -70,7 +71,7 @@ async def complete(
     except (ClaudeError, TimeoutError) as error:
         raise Unavailable(call.error) from error
     finally:
-        await run_db(accounting.book, [(charge.customer_id, call.row())])
+        await run_db(spend.book_side_call, charge.customer_id, call.row())
     response = call.response
     return Completion(
         response.blocks(), response.stop_reason, model, response.request_id, call.usage(), call.cost()

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from chat.views import api, articles, branding, feedback, health, history, live, pages, photos
+from chat.views import api, articles, branding, feedback, health, history, live, pages, photos, privacy
 
 app_name = "chat"
 
@@ -18,6 +18,7 @@ urlpatterns = [
     path(PAGE + "remove/", history.remove, name="remove"),
     path(PAGE + "feedback/", feedback.rate, name="feedback"),
     path("orders/", pages.orders, name="orders"),
+    path("privacy/", privacy.page, name="privacy"),
     path("help/<str:slug>/", articles.article, name="article"),
     path("history/", history.conversations, name="history"),
     path("theme.css", branding.theme, name="theme"),

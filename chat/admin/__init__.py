@@ -1,3 +1,13 @@
 """The staff side."""
 
-from chat.admin import controls, conversations, dashboard, help, inbox, orders, readings, reviews  # noqa: F401
+from chat.admin import (  # noqa: F401
+    controls,
+    conversations,
+    dashboard,
+    help,
+    inbox,
+    orders,
+    privacy,
+    readings,
+    reviews,
+)

@@ -20,6 +20,7 @@ from chat.admin.log import link, name_of, tag, timestamp
 from chat.admin.transcript import page
 from chat.models import Message, Reading, Reason, Review
 from chat.models.review import MAX_NOTE_LENGTH
+from chat.privacy import cards
 from chat.text import clean_text
 
 
@@ -180,8 +181,9 @@ class ReviewAdmin(Exportable):
         current = Review.objects.select_for_update().filter(pk=review.pk).first()
         if current is None or _version(current) != given["version"]:
             return False
+        note = cards.mask(given["note"], review.conversation.customer)
         Review.objects.filter(pk=review.pk).update(
-            verdict=given["verdict"], note=given["note"], reviewer=request.user.pk, reviewed_at=timezone.now()
+            verdict=given["verdict"], note=note, reviewer=request.user.pk, reviewed_at=timezone.now()
         )
         self.log_change(request, review, f"Verdict: {given['verdict']}")
         return True

@@ -7,6 +7,7 @@ from chat.models.limits import Controls, LedgerDay
 from chat.models.mail import Mail
 from chat.models.orders import Order, OrderImport, OrderItem, OrderStatus, Shipment, order_key
 from chat.models.photos import Photo
+from chat.models.privacy import ErasureRequest, Scrub, Tombstone
 from chat.models.review import OrderLookup, Reading, Reason, Review
 from chat.models.roles import Role
 from chat.models.stats import Dashboard, Rollup, RollupDay
@@ -19,6 +20,7 @@ __all__ = [
     "Controls",
     "Conversation",
     "Dashboard",
+    "ErasureRequest",
     "Feedback",
     "LedgerDay",
     "Mail",
@@ -41,8 +43,10 @@ __all__ = [
     "Role",
     "Rollup",
     "RollupDay",
+    "Scrub",
     "Shipment",
     "TermCount",
+    "Tombstone",
     "ToolCall",
     "Topic",
     "Turn",

@@ -85,6 +85,10 @@ class Reading(models.Model):
         TOOL_RESULT = "tool_result", "Read a tool result"
         TRANSCRIPT_EXPORT = "transcript_export", "Exported a transcript"
         TOOL_EXPORT = "tool_export", "Exported tool calls"
+        CUSTOMER_EXPORT = "customer_export", "Exported a customer"
+        ERASURE = "erasure", "Erased a customer"
+        ERASURE_DECLINED = "erasure_declined", "Declined an erasure"
+        RETENTION = "retention", "Erased old conversations"
 
     at = models.DateTimeField("when", default=timezone.now, db_index=True)
     reader = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")

@@ -1,10 +1,11 @@
+from django.db import transaction
 from django.utils.translation import gettext as _
 from pydantic import Field
 
 from chat import cases
 from chat.models import Case, ToolCall
 from chat.models.cases import MAX_REASON_LENGTH
-from chat.refusals import Refusal
+from chat.refusals import Refusal, not_found
 from chat.tools import Arguments, Tool, ToolContext, ToolResult
 
 
@@ -30,9 +31,13 @@ def run(context: ToolContext, arguments: RequestPerson) -> ToolResult:
             "satisfied. For a different matter, call again with new_matter.",
         )
     try:
-        conversation = cases.request(
-            context.customer, context.conversation_id, arguments.reason, Case.OpenedBy.ASSISTANT
-        )
+        with transaction.atomic():
+            conversation = cases.request(
+                context.customer, context.conversation_id, arguments.reason, Case.OpenedBy.ASSISTANT
+            )
+            # It was erased while this ran, and asking has just stored it anew.
+            if not conversation.turns.filter(pk=context.turn_id).exists():
+                raise not_found()
     except Refusal as refusal:
         return ToolResult.error(ToolCall.Outcome.DECLINED, f"Nobody was asked. {refusal.message}")
     note = f"No order has been changed. {cases.expectation_for_the_model()}"

@@ -2,6 +2,7 @@
 
 import logging
 
+from django.db import transaction
 from pydantic import BaseModel, Field
 
 from chat import access, side_calls
@@ -49,7 +50,11 @@ def _claim(job: Job) -> str | None:
     return question if question and unlabelled.update(topic=Topic.OTHER) else None
 
 
+@transaction.atomic
 def _store(conversation: Conversation, found: Label) -> None:
-    access.conversations(conversation.customer).filter(pk=conversation.pk).update(topic=found.topic)
-    if title := " ".join(clean_text(found.title).split()):
+    # It may have been erased meanwhile, and begun anew under the same id.
+    same = access.conversations(conversation.customer).filter(
+        pk=conversation.pk, created_at=conversation.created_at
+    )
+    if same.update(topic=found.topic) and (title := " ".join(clean_text(found.title).split())):
         conversation.suggest_title(title)

@@ -1,0 +1,139 @@
+"""Erases one customer whole."""
+
+import json
+from typing import Any
+
+from django.apps import apps
+from django.db import transaction
+from django.db.models import Q
+from django.db.models.deletion import get_candidate_relations_to_delete
+from django.dispatch import Signal
+from django.utils import timezone
+
+from chat.conf import conf
+from chat.models import ErasureRequest, Message, Note, Order, OrderUpload, Photo, Reading
+from chat.privacy import deleting, scrubbing, subjects, tombstones
+from chat.privacy.spend import ERASED
+from chat.privacy.subjects import Subject
+
+# For a shop's own part of the work. Sent in the last transaction, with `user` (or None) and `addresses`.
+customer_erasing = Signal()
+
+# The apps whose rows may go with an account.
+OUR_APPS = {"chat", "admin", "account", "socialaccount"}
+MAX_SOUGHT_IN_UPLOADS = 200
+
+
+def why_forbidden(actor: Any, subject: Subject) -> str:
+    if not actor.has_perm("chat.erase_customer"):
+        return "You may not erase customers."
+    if subject.user == actor:
+        return "You cannot erase your own account."
+    if subject.is_staff and not actor.is_superuser:
+        return "Only a superuser can erase a member of staff."
+    return ""
+
+
+def counts(subject: Subject) -> dict[str, int]:
+    conversations = subject.conversations()
+    return {
+        "orders": subject.orders().count(),
+        "conversations": conversations.count(),
+        "messages": Message.objects.filter(conversation__in=conversations).count(),
+        "photos": Photo.objects.filter(customer=subject.user).count() if subject.user else 0,
+        "notes": Note.objects.filter(conversation__in=conversations).count(),
+    }
+
+
+def in_words(amounts: dict[str, int]) -> str:
+    return ", ".join(f"{n:,} {name.removesuffix('s') if n == 1 else name}" for name, n in amounts.items())
+
+
+def why_account_stays(subject: Subject) -> str:
+    """Blank if it goes, or if there is none."""
+    if (user := subject.user) is None:
+        return ""
+    if not conf().erase_accounts:
+        return "The account stays, because it belongs to the shop's own site. Erase it there."
+    relations: list[Any] = list(get_candidate_relations_to_delete(user._meta))
+    memberships = {field.remote_field.through for field in user._meta.many_to_many if _is_access(field)}
+    foreign = {
+        str(model._meta.verbose_name_plural)
+        for relation in relations
+        if (model := relation.related_model)._meta.app_label not in OUR_APPS
+        and model not in memberships
+        and model._base_manager.filter(**{relation.field.name: user}).exists()
+    }
+    if foreign:
+        return f"The account stays, because the shop's own data refers to it: {', '.join(sorted(foreign))}."
+    return ""
+
+
+def _is_access(field: Any) -> bool:
+    return field.related_model._meta.label in ("auth.Group", "auth.Permission")
+
+
+def erase(subject: Subject, actor: Any = None) -> str:
+    """Says what was done. The caller checks `why_forbidden`. If it is interrupted, it can be repeated."""
+    user, erased = subject.user, in_words(counts(subject))
+    subjects.record(actor, Reading.Action.ERASURE, f"{subjects.reference(subject)}: {erased}")
+    deleting.delete_conversations(subject.conversations())
+    # Both read much, so they come before the lock.
+    uploads = _uploads_holding(subject)
+    if conf().erase_accounts:
+        scrubbing.end_sign_ins_under_way(subject.addresses)
+    with transaction.atomic():
+        customer_erasing.send(Subject, user=user, addresses=subject.addresses)
+        OrderUpload.objects.filter(pk__in=uploads).delete()
+        _erase_orders(subject)
+        deleting.queued_mail(subject.addresses).delete()
+        _clear_mentions_in_admin_history(subject)
+        remark = why_account_stays(subject)
+        if user:
+            # They may have written again meanwhile.
+            deleting.delete_conversations(subject.conversations())
+            Photo.objects.filter(customer=user).delete()
+            _close_requests(user)
+        if user and not remark:
+            type(user)._base_manager.filter(pk=user.pk).delete()
+        scrubbing.schedule()
+    return f"Erased {'the account, ' if user and not remark else ''}{erased}. {remark}".strip()
+
+
+def _erase_orders(subject: Subject) -> None:
+    orders = dict(subject.orders().values_list("pk", "number"))
+    tombstones.add(orders.values(), subject.addresses)
+    deleting.clear_admin_history(Order, orders)
+    Order.objects.filter(pk__in=orders).delete()
+
+
+def _close_requests(user: Any) -> None:
+    requests, State = ErasureRequest.objects.filter(customer=user), ErasureRequest.State
+    requests.filter(state=State.OPEN).update(state=State.ERASED, closed_at=timezone.now())
+    requests.update(customer=None)
+
+
+def _clear_mentions_in_admin_history(subject: Subject) -> None:
+    """Of rows that were deleted earlier, such as a former entry for the same address."""
+    if subject.addresses and apps.is_installed("django.contrib.admin"):
+        named = Q(*(Q(object_repr__iexact=one) for one in subject.addresses), _connector=Q.OR)
+        ours = apps.get_model("admin", "LogEntry").objects.filter(content_type__app_label__in=OUR_APPS)
+        ours.filter(named).update(object_repr=ERASED, change_message="")
+
+
+def _uploads_holding(subject: Subject) -> list[Any]:
+    """An upload that cannot be searched as plain text, such as a workbook, counts as holding them."""
+    orders = subject.orders().values_list("number", "email")
+    sought = subject.addresses | {text.lstrip("#").lower() for order in orders for text in order if text}
+    searchable = len(sought) <= MAX_SOUGHT_IN_UPLOADS and all(text.isascii() for text in sought)
+
+    def holds(upload: OrderUpload) -> bool:
+        file = b"".join(upload.parts.order_by("pk").values_list("content", flat=True))
+        if not searchable or file.startswith(b"PK"):
+            return True
+        shown = json.dumps([upload.file_name, upload.message, upload.preview]).encode()
+        # Without its zero bytes, ASCII in UTF-16 is ASCII.
+        content = (file.replace(b"\0", b"") + shown).lower()
+        return any(text.encode() in content for text in sought)
+
+    return [upload.pk for upload in OrderUpload.objects.all() if holds(upload)]

@@ -1,0 +1,42 @@
+"""A customer's request for erasure. Staff carry it out, because a shop may have to keep some records."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.urls import reverse
+from django.utils import timezone
+
+from chat import mail
+from chat.access import Customer
+from chat.conf import conf
+from chat.models import ErasureRequest
+
+State = ErasureRequest.State
+
+# Asking again within this time reopens the request, and sends no second email.
+SAME_REQUEST = timedelta(days=1)
+
+
+def latest(customer: Customer) -> ErasureRequest | None:
+    return ErasureRequest.objects.filter(customer_id=customer.pk).order_by("pk").last()
+
+
+@transaction.atomic
+def ask(customer: Customer) -> None:
+    last = latest(customer)
+    if last and last.state == State.WITHDRAWN and last.requested_at > timezone.now() - SAME_REQUEST:
+        ErasureRequest.objects.filter(pk=last.pk).update(state=State.OPEN, closed_at=None)
+        return
+    request, is_new = ErasureRequest.objects.get_or_create(customer_id=customer.pk, state=State.OPEN)
+    if is_new:
+        # Only a link: a name in a mailbox would be out of erasure's reach.
+        mail.queue(
+            mail.staff_addresses(),
+            f"{conf().shop_name}: a customer asks for their data to be erased (request {request.pk})",
+            f"Open the request: {mail.link(reverse('admin:chat_erasurerequest_change', args=[request.pk]))}\n",
+        )
+
+
+def close(customer: Customer, state: str) -> bool:
+    waiting = ErasureRequest.objects.filter(customer_id=customer.pk, state=State.OPEN)
+    return bool(waiting.update(state=state, closed_at=timezone.now()))

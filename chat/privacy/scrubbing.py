@@ -1,0 +1,98 @@
+"""Removes what a delete leaves behind: words in the search index, sessions, and bytes in SQLite's log."""
+
+import json
+from collections.abc import Iterator
+from datetime import timedelta
+from importlib import import_module
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth import SESSION_KEY, get_user_model
+from django.db import connection
+from django.utils import timezone
+
+from chat import fulltext
+from chat.background import run_slow
+from chat.models import Scrub
+
+SECONDS_BETWEEN = 30.0
+# A scrub reads the whole index, so deletions that come close together share one.
+DELAY = timedelta(seconds=30)
+RETRY_AFTER = timedelta(minutes=15)
+# Writers wait while SQLite waits for its readers.
+CHECKPOINT_PATIENCE_MS = 1000
+POSTPONED = "A long read is using SQLite's log, which still holds erased text. The server will empty it."
+
+
+def prepare_connection(connection: Any, **signal: Any) -> None:
+    """On every connection, because each save of a running reply frees the pages of the last."""
+    if connection.vendor == "sqlite":
+        connection.connection.execute("PRAGMA secure_delete = ON")
+
+
+def schedule() -> None:
+    Scrub.objects.create(due_at=timezone.now() + DELAY)
+
+
+async def scrub_when_due() -> None:
+    await run_slow(_scrub_when_due)
+
+
+def _scrub_when_due() -> None:
+    due = Scrub.objects.filter(due_at__lte=timezone.now())
+    # Postponing claims it against other processes, and is the retry if this one dies.
+    if due.exists() and due.update(due_at=timezone.now() + RETRY_AFTER):
+        scrub()
+
+
+def scrub() -> bool:
+    """Call it outside a transaction. False if a long read kept SQLite's log in use; it then stays due."""
+    covered = list(Scrub.objects.values_list("pk", flat=True))
+    _end_sessions_of_deleted_users()
+    fulltext.MESSAGES.purge()
+    if connection.vendor == "sqlite" and not _empty_the_log():
+        return False
+    for start in range(0, len(covered), 500):
+        Scrub.objects.filter(pk__in=covered[start : start + 500]).delete()
+    return True
+
+
+def _empty_the_log() -> bool:
+    with connection.cursor() as cursor:
+        usual = cursor.execute("PRAGMA busy_timeout").fetchone()[0]
+        cursor.execute(f"PRAGMA busy_timeout = {CHECKPOINT_PATIENCE_MS}")
+        try:
+            return not cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+        finally:
+            cursor.execute(f"PRAGMA busy_timeout = {usual}")
+
+
+def _stored_sessions() -> Iterator[tuple[Any, dict[str, Any]]]:
+    """Only sessions in the database can be listed. Others expire by themselves."""
+    store = import_module(settings.SESSION_ENGINE).SessionStore
+    if hasattr(store, "get_model_class"):
+        for key, data in store.get_model_class().objects.values_list("pk", "session_data").iterator():
+            session = store(key)
+            yield session, session.decode(data)
+
+
+def end_sign_ins_under_way(addresses: set[str]) -> None:
+    """A session that waits for an emailed code holds the address, and no user yet."""
+    quoted = [json.dumps(address) for address in addresses]
+    for session in [
+        session
+        for session, data in _stored_sessions()
+        if SESSION_KEY not in data and any(one in json.dumps(data, default=str).lower() for one in quoted)
+    ]:
+        session.delete()
+
+
+def _end_sessions_of_deleted_users() -> None:
+    """They let nobody in, but hold the address that was signed in with."""
+    users = get_user_model()
+    as_key = users._meta.pk.to_python
+    signed_in = [(one, as_key(data[SESSION_KEY])) for one, data in _stored_sessions() if SESSION_KEY in data]
+    present = users._base_manager.only("pk").in_bulk({user_id for _, user_id in signed_in})
+    for session, user_id in signed_in:
+        if user_id not in present:
+            session.delete()
