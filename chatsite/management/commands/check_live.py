@@ -21,13 +21,14 @@ class Command(BaseCommand):
         if relay.is_configured():
             self._try("Redis", readiness.redis)
         has_database = self._try("Database", readiness.database)
-        for name, check in {
+        needing_it: dict[str, Callable[[], str]] = {
             "Claude": readiness.claude,
             "Staff": readiness.staff,
             "Mail": partial(readiness.outgoing_mail, mail_to),
             "Orders": readiness.orders,
             "Articles": readiness.articles,
-        }.items():
+        }
+        for name, check in needing_it.items():
             if has_database:
                 self._try(name, check)
             else:
