@@ -59,7 +59,7 @@ def handoff_rate(period: Period) -> Panel:
     started = {day: counts["started"] for day, counts in period.daily(CONVERSATIONS).items()}
     asked = {day: counts["asked"] for day, counts in period.daily(HANDOFFS).items()}
     rates = {day: asked[day] / total if total else None for day, total in started.items()}
-    caption = f"of the conversations started asked for a person: {whole(sum(asked.values()))}"
+    caption = f"asked for a person, of {whole(sum(started.values()))} started"
     rate = _share(sum(asked.values()), sum(started.values()))
     return Panel("Handoff rate", rate, caption, charts.columns(rates, percent))
 

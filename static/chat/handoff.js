@@ -38,7 +38,7 @@ new MutationObserver(() => {
   fitComposer();
   // Whatever stopped the assistant does not stop a message to a person.
   if (status === "waiting" || status === "with_staff") complain("");
-  if (!status) announce(handoff.dataset.withdrawn);
+  if (!status && before === "waiting") announce(handoff.dataset.withdrawn);
 }).observe(handoff, { childList: true });
 fitComposer();
 

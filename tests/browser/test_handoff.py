@@ -61,7 +61,7 @@ async def test_from_handoff_to_resolution_and_back_to_the_assistant(
     # She leaves, so the reply has to reach her by email.
     await page.goto("about:blank")
     await button(staff, "Send reply").dblclick()
-    await expect(reply).to_be_empty()
+    await expect(reply).to_have_value("")
     await page.goto(await link_mailed_to("dana@example.com"))
     await expect(page.get_by_role("article", name="Shop staff")).to_contain_text(["It is cancelled."])
     # She reads the next one at once, and gets no email about it.
@@ -103,11 +103,19 @@ async def test_a_draft_outlasts_a_colleagues_claim_a_reload_and_a_lost_answer(vi
         await route.fetch()
         await route.abort()
 
+    async def move_to_the_note(route):
+        await note.focus()
+        await route.continue_()
+
+    note = staff.get_by_label("Private note", exact=True)
     await staff.route("**/act/", lose_the_answer, times=1)
     await button(staff, "Send reply").click()
     await expect(staff.locator("#reply")).to_contain_text("That did not work.")
+    await staff.route("**/act/", move_to_the_note, times=1)
     await button(staff, "Send reply").click()
-    await expect(reply).to_be_empty()
+    await expect(reply).to_have_value("")
+    # Otherwise the rest of a note would be typed into a reply.
+    await expect(note).to_be_focused()
     assert await run_db(list, Message.objects.values_list("text", flat=True)) == ["My draft"]
 
 

@@ -58,7 +58,7 @@ def test_the_assistant_answers_while_the_customer_waits_and_knows_of_the_wait(ap
 def test_the_page_shows_the_wait_and_can_withdraw(api, transport):
     page = api.page(transport)
     page.act({"action": "handoff"})
-    page.wait_for("Waiting for a person.")
+    page.wait_for("Waiting for a person")
     assert page.act({"action": "withdraw"}) == {"client_id": None}
     assert (status(api), Case.objects.get().outcome) == ("assistant", "withdrawn")
 
@@ -67,7 +67,7 @@ def test_the_model_hands_off_with_its_tool(api, claude):
     page = api.page()
     claude.script(Reply(ToolUse("request_person", {"reason": "Wants to cancel."})), Reply("I asked."))
     api.ask("Cancel it")
-    page.wait_for("Waiting for a person.")
+    page.wait_for("Waiting for a person")
     assert Case.objects.values_list("opened_by", "reason").get() == ("assistant", "Wants to cancel.")
     [(is_error, result)] = tool_results(claude.calls[1])
     assert (is_error, result["status"]) == (False, "waiting")

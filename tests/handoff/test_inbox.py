@@ -13,7 +13,7 @@ from django.utils import timezone
 from chat import cases, handoff, routing
 from chat.admin import streams
 from chat.admin.inbox import live, rows
-from chat.models import Case, Conversation, Message, Note
+from chat.models import Case, Conversation, Message, Note, ToolCall
 from tests.admin.test_transcript import wait_for, words
 from tests.support.cast import make_order
 from tests.support.clients import sse_fields
@@ -192,7 +192,7 @@ def test_staff_step_in_from_a_transcript_and_the_second_is_told_who_did(client, 
     assert step_in not in other.get(transcript_path(conversation_id)).text
     client.force_login(alex)
     assert step_in in client.get(transcript_path(conversation_id)).text
-    assert "Yours The assistant is paused." in words(client.post(step_in, follow=True).text)
+    assert "Yours Assistant paused" in words(client.post(step_in, follow=True).text)
     assert page(Case.objects.get(opened_by="staff")) in client.get(transcript_path(conversation_id)).text
     other.force_login(kim)
     assert "Alex has claimed this case." in other.post(step_in, follow=True).text
@@ -243,3 +243,17 @@ def test_the_streams_share_threads_and_end_with_the_right_to_see_them(
         else:
             vic.user_permissions.remove(vic.user_permissions.get(codename="view_case"))
         assert [list(stream)[-1]["event"] for stream in (inbox, panel)] == ["signed-out"] * 2
+
+
+def test_the_demo_hands_a_cancellation_over_sums_it_up_and_moves_on_afterwards(api, alex):
+    api.ask("I want to cancel A-1042")
+    summary = until(lambda: Case.objects.get().summary)
+    assert (summary["problem"], summary["order_numbers"]) == (
+        "Simulated: “I want to cancel A-1042”",
+        ["A-1042"],
+    )
+    handoff.reply(alex, api.id, "I can refund it.")
+    api.post("Yes, cancel it")
+    handoff.resolve(alex, api.id)
+    api.ask("Where is A-1042?")
+    assert ToolCall.objects.filter(name="request_person").count() == 1

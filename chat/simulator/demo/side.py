@@ -6,6 +6,7 @@ from typing import Any
 
 from ..content import Json
 from ..replies import Reply
+from .question import order_numbers
 from .turn import read_turn
 from .wording import LABEL
 
@@ -15,13 +16,28 @@ PLAIN_VALUES = {"integer": 0, "number": 0, "boolean": False, "null": None}
 
 
 def answer_side_call(body: Json) -> Reply:
+    prompt = read_turn(body["messages"]).question
     # A prompt may wrap the question in tags of its own.
-    text = re.sub(r"</?\w+>", " ", read_turn(body["messages"]).question)
+    text = re.sub(r"</?\w+>", " ", prompt)
     output_format = body.get("output_config", {}).get("format")
     if not output_format:
         return Reply(_summary(text))
     schema = output_format["schema"]
-    return Reply(json.dumps(_fill(schema, schema, "", text), ensure_ascii=False))
+    filled = _fill(schema, schema, "", text)
+    if "wants" in schema.get("properties", {}):
+        filled |= _brief(re.findall(r"<customer>(.*?)</customer>", prompt, re.DOTALL) or [text])
+    return Reply(json.dumps(filled, ensure_ascii=False))
+
+
+def _brief(said: list[str]) -> Json:
+    """A case summary for staff, from the customer's own words."""
+    everything = " ".join(said)
+    return {
+        "problem": f"Simulated: “{_first_words(said[-1], SUMMARY_WORDS)}”",
+        "wants": "Help from a person.",
+        "order_numbers": order_numbers(everything),
+        "mood": "upset" if "!" in everything else "calm",
+    }
 
 
 def _first_words(text: str, count: int) -> str:

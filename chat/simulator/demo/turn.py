@@ -52,7 +52,11 @@ def _read_text(text: str, turn: Turn) -> None:
         turn.lookups.append(
             Lookup("get_order", {"order_id": html.unescape(prefetch[1])}, _parse(prefetch[2]))
         )
-    elif not text.startswith("<context>"):
+    elif text.startswith("<context>"):
+        # What was said to and by staff is no question for the assistant.
+        if "closed it" in text:
+            turn.question = ""
+    else:
         turn.question = f"{turn.question}\n{html.unescape(text)}".strip()
 
 

@@ -50,7 +50,8 @@ function compose(form, whenSent) {
     // Whatever was typed meanwhile stays.
     if (box.value.startsWith(sent.text)) box.value = box.value.slice(sent.text.length);
     edited();
-    box.focus({ preventScroll: true });
+    // Never out of the other box: the rest of a note would go into a reply.
+    if (form.contains(document.activeElement)) box.focus({ preventScroll: true });
     whenSent?.();
   });
 }
@@ -59,7 +60,8 @@ overview.addEventListener("click", async ({ target, detail: clicks }) => {
   const fields = { ...target.closest("[data-action]")?.dataset };
   // The second click of a double one could land on the button that comes next.
   if (!fields.action || clicks > 1 || !(await act(overview, fields))) return;
-  // The button is about to go, and would take the focus with it.
+  // The button is about to go, and would take the focus with it, unless that has moved on.
+  if (document.activeElement.matches("textarea")) return;
   if (fields.action === "resolve") overview.parentElement.focus({ preventScroll: true });
   else reply.elements.text.focus();
 });
