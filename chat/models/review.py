@@ -76,7 +76,7 @@ class Review(models.Model):
 
 
 class Reading(models.Model):
-    """Who read or exported what. It holds no customer's text, and outlives the conversation and the reader."""
+    """Who read or exported what. It holds no customer's text, and outlives conversation and reader."""
 
     class Action(models.TextChoices):
         TRANSCRIPT = "transcript", "Read a transcript"

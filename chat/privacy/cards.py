@@ -42,7 +42,7 @@ _MMYY = r"(?:0[1-9]|1[0-2])[2-4]\d"
 _DETAILS = re.compile(
     rf"(?:{_GAP}(?:"
     rf"(?:(?:and |with )?(?:exp\w{{0,8}}|valid\w{{0,3}}|срок|有效期)(?: date| thru| until)?(?: is)?{_GAP})?"
-    rf"(?:\d\d? ?[/／] ?(?:\d{{4}}|\d\d)|(?:0[1-9]|1[0-2])[ .\-]?(?:20)?[2-4]\d)"
+    rf"(?:\d\d? ?[/／|] ?(?:\d{{4}}|\d\d)|(?:0[1-9]|1[0-2])[ .\-]?(?:20)?[2-4]\d)"
     rf"|(?:and |with )?(?:c[vs][vc]2?|cid|(?:security )?code|код|安全码)(?: is)?{_GAP}\d{{3,4}}"
     r"|(?<=[\s|/])\d{3}"
     r")(?!\d|[.,/\-]\d+[.,/\-]\d|[.,]\d| ?(?:[$€£%]|usd|eur|dollar|pound))){1,2}",
@@ -82,11 +82,13 @@ def _own_numbers(customer: Customer) -> set[str]:
         logger.exception("Orders could not be read, so every number that looks like a card is masked")
         return set()
     numbers = [order.number for order in orders]
-    numbers += [shipment.tracking_number for order in orders for shipment in order.shipments.all()]
+    numbers += [shipment.tracking_number for order in orders for shipment in order.shipments]
     return {_plain(number) for number in numbers}
 
 
 def _plain(text: str) -> str:
+    if text.isascii() and text.isdecimal():
+        return text
     return "".join(str(int(digit)) for digit in text if digit.isdecimal())
 
 
@@ -125,6 +127,8 @@ def _is_tracking_number(groups: list[str]) -> bool:
 
 def _card_at(groups: list[str], first: int, announced: bool) -> tuple[int, str]:
     """How many groups make a card here, and its number. The shortest, as a code may follow."""
+    if first and len(groups[first]) < 4:
+        return 0, ""
     number = ""
     for count, group in enumerate(groups[first : first + 19], 1):
         if len(number := number + group) > 19:

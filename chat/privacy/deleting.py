@@ -61,7 +61,8 @@ def _batches(conversations: QuerySet[Conversation]) -> Iterator[list[UUID]]:
         weighed = Conversation.objects.filter(pk__in=ids).annotate(
             weight=Count("messages") + PHOTO_WEIGHT * Count("messages__photos")
         )
-        batch, total = [], 0
+        batch: list[UUID] = []
+        total = 0
         for pk, weight in weighed.values_list("pk", "weight"):
             if not batch or total + weight <= WEIGHT_AT_ONCE:
                 batch.append(pk)
@@ -93,9 +94,8 @@ def _clear(ids: list[UUID]) -> None:
 def _clear_tool_calls(calls: QuerySet[ToolCall]) -> None:
     # The model may have made the name up, from anything that it read.
     unproven = [Outcome.UNKNOWN_TOOL, Outcome.INVALID, Outcome.RUNNING, Outcome.INTERRUPTED]
-    # By key, or SQLite would walk the index of outcomes.
-    rows = list(calls.values_list("pk", "name", "outcome", "ran_by"))
-    for pk, name, outcome, ran_by in rows:
+    # Picked here, or SQLite would walk the index of outcomes.
+    for pk, name, outcome, ran_by in list(calls.values_list("pk", "name", "outcome", "ran_by")):
         if outcome in unproven and not ran_by and name not in registry.tools():
             ToolCall.objects.filter(pk=pk).update(name=ERASED)
         if outcome == Outcome.RUNNING:
@@ -104,7 +104,7 @@ def _clear_tool_calls(calls: QuerySet[ToolCall]) -> None:
 
 
 def admin_history(model: type[Model], keys: Collection[Any]) -> QuerySet[Any]:
-    return apps.get_model("admin", "LogEntry").objects.filter(  # type: ignore[no-any-return]
+    return apps.get_model("admin", "LogEntry").objects.filter(
         content_type__app_label=model._meta.app_label,
         content_type__model=model._meta.model_name,
         object_id__in=[str(key) for key in keys],
@@ -137,10 +137,14 @@ def before_conversation_is_deleted(instance: Conversation, origin: Any = None, *
         busy = Turn.objects.unfinished().filter(conversation__customer_id=instance.customer_id)
         _lock(Conversation.objects.filter(pk__in=[instance.pk, *busy.values_list("conversation", flat=True)]))
         _clear([instance.pk])
+        # Django listed these before the lock, and a queued reply may have started since.
+        instance.messages.all().delete()
+        instance.turns.all().delete()
 
 
 def before_user_is_deleted(sender: type[Model], instance: Any, **signal: Any) -> None:
     """Their conversations are deleted with them. Their orders are the shop's records, and stay."""
+    _lock(Conversation.objects.filter(customer_id=instance.pk))
     _clear_tool_calls(ToolCall.objects.filter(customer_id=instance.pk))
     queued_mail({mail.address_of(instance)} - {""}).delete()
     clear_admin_history(sender, [instance.pk])

@@ -21,6 +21,9 @@ DELAY = timedelta(seconds=30)
 RETRY_AFTER = timedelta(minutes=15)
 # Writers wait while SQLite waits for its readers.
 CHECKPOINT_PATIENCE_MS = 1000
+# Writers wait for this too, so a larger file is rewritten only when the operator asks.
+QUICKLY_REWRITTEN_BYTES = 50_000_000
+VACUUM_HELP = "On SQLite, rewrite the file however large it is. Chats wait meanwhile."
 POSTPONED = "A long read is using SQLite's log, which still holds erased text. The server will empty it."
 
 
@@ -45,16 +48,26 @@ def _scrub_when_due() -> None:
         scrub()
 
 
-def scrub() -> bool:
+def scrub(*, vacuum: bool = False) -> bool:
     """Call it outside a transaction. False if a long read kept SQLite's log in use; it then stays due."""
     covered = list(Scrub.objects.values_list("pk", flat=True))
     _end_sessions_of_deleted_users()
     fulltext.MESSAGES.purge()
-    if connection.vendor == "sqlite" and not _empty_the_log():
-        return False
+    if connection.vendor == "sqlite":
+        _rewrite_the_file(always=vacuum)
+        if not _empty_the_log():
+            return False
     for start in range(0, len(covered), 500):
         Scrub.objects.filter(pk__in=covered[start : start + 500]).delete()
     return True
+
+
+def _rewrite_the_file(*, always: bool) -> None:
+    """Despite `secure_delete`, a row that moved between pages as it grew can leave a piece behind."""
+    with connection.cursor() as cursor:
+        size = cursor.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
+        if size.fetchall()[0][0] <= QUICKLY_REWRITTEN_BYTES or always:
+            cursor.execute("VACUUM")
 
 
 def _empty_the_log() -> bool:

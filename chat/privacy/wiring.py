@@ -1,5 +1,7 @@
 """Ties privacy to what Django and the importer do."""
 
+from typing import Any
+
 from django.apps import apps
 from django.contrib.auth import get_user_model
 from django.db.backends.signals import connection_created
@@ -13,11 +15,11 @@ from chat.privacy import deleting, scrubbing, tombstones
 def connect() -> None:
     connection_created.connect(scrubbing.prepare_connection)
     BARS[tombstones.NOTE] = tombstones.barred
-    receivers = {
+    receivers: dict[Any, Any] = {
         Conversation: deleting.before_conversation_is_deleted,
         get_user_model(): deleting.before_user_is_deleted,
     }
     # A proxy sends the signal under its own name.
     for model in apps.get_models():
-        if receiver := receivers.get(model._meta.concrete_model):  # type: ignore[arg-type]
+        if receiver := receivers.get(model._meta.concrete_model):
             pre_delete.connect(receiver, sender=model)

@@ -16,13 +16,14 @@ class Command(BaseCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--older-than", type=int, required=True, metavar="DAYS")
         parser.add_argument("--dry-run", action="store_true", help="Count, and erase nothing.")
+        parser.add_argument("--vacuum", action="store_true", help=scrubbing.VACUUM_HELP)
 
-    def handle(self, *args: Any, older_than: int, dry_run: bool, **options: Any) -> None:
+    def handle(self, *args: Any, older_than: int, dry_run: bool, vacuum: bool, **options: Any) -> None:
         if not 1 <= older_than <= MAX_DAYS:
             raise CommandError(f"--older-than takes 1 to {MAX_DAYS:,} days.")
         if dry_run:
             self.stdout.write(f"Dry run, nothing was erased: {in_words(retention.preview(older_than))}.")
             return
         self.stdout.write(f"Erased {in_words(retention.apply(older_than))}.")
-        if Scrub.objects.exists() and not scrubbing.scrub():
+        if (vacuum or Scrub.objects.exists()) and not scrubbing.scrub(vacuum=vacuum):
             self.stderr.write(scrubbing.POSTPONED)

@@ -10,6 +10,7 @@ SWITCHES = {
     "dry_run": "Say what would be erased, and erase nothing.",
     "yes": "Do not ask for confirmation.",
     "staff": "Allow the account to be a member of staff.",
+    "vacuum": scrubbing.VACUUM_HELP,
 }
 
 
@@ -35,5 +36,5 @@ class Command(BaseCommand):
         if not options["yes"] and not (sys.stdin.isatty() and input(f"{found} Type yes to erase: ") == "yes"):
             raise CommandError("Nothing was erased. Confirm it, or add --yes.")
         self.stdout.write(erasure.erase(subject))
-        if not scrubbing.scrub():
+        if not scrubbing.scrub(vacuum=options["vacuum"]):
             self.stderr.write(scrubbing.POSTPONED)
