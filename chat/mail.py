@@ -69,8 +69,9 @@ def send_due() -> None:
         try:
             send_mail(mail.subject, mail.body, None, [mail.recipient])
         except (OSError, ValueError) as error:
-            # A refusal's text would put the address in the log.
-            cause = "the recipient was refused" if isinstance(error, SMTPRecipientsRefused) else repr(error)
+            # A refusal's text would put the address in the log, and an encoding error's the password.
+            is_private = isinstance(error, (SMTPRecipientsRefused, ValueError))
+            cause = type(error).__name__ if is_private else repr(error)
             logger.warning("Mail %s was not sent, attempt %s: %s", mail.pk, mail.attempts + 1, cause)
             if mail.attempts + 1 < MAX_ATTEMPTS:
                 continue

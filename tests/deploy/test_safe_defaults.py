@@ -6,6 +6,7 @@ import pytest
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import CommandError, call_command
 
+from chat import mail
 from chatsite import environment
 from tests.support.ports import free_port
 from tests.support.server import ProcessServer, manage, shared_database
@@ -103,3 +104,18 @@ def test_the_repository_holds_no_key():
         pytest.skip("needs a git checkout")
     found = subprocess.run(["git", "grep", "-lE", pattern], cwd=root, capture_output=True, text=True)
     assert (found.returncode, found.stdout) == (1, "")
+
+
+@pytest.mark.parametrize("password", [SECRET, f"{SECRET}é"])
+def test_a_mail_password_that_fails_stays_out_of_the_log(db, mailbox, settings, caplog, password):
+    mailbox.offer_sign_in()
+    settings.EMAIL_HOST_USER, settings.EMAIL_HOST_PASSWORD = "shop", password
+    mail.queue(["sam@example.com"], "Subject", "Body")
+    assert mailbox.to("sam@example.com") == []
+    assert "was not sent" in caplog.text and SECRET not in caplog.text
+
+
+def test_a_garbled_api_key_stays_out_of_the_log(api, monkeypatch, caplog, quick_retries):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", f"{SECRET}\nmore")
+    assert api.ask()["error"]
+    assert "Model call" in caplog.text and SECRET not in caplog.text

@@ -24,6 +24,10 @@ class Mailbox:
         self.received.append(message_from_bytes(envelope.content, policy=policy.default))
         return "250 OK"
 
+    def offer_sign_in(self):
+        """It knows no password, so every attempt fails."""
+        self._server.SMTP_kwargs["auth_require_tls"] = False
+
     def to(self, address):
         """What has reached the address, once every delay and retry wait is skipped."""
         Mail.objects.update(due_at=timezone.now())
