@@ -14,6 +14,7 @@ from django.utils.http import urlencode
 from chat.admin.filters import pick
 from chat.admin.log import Log, link, name_of, tag, timestamp
 from chat.models import ErasureRequest, Reading
+from chat.orders.gateway import OrdersUnavailable
 from chat.privacy import erasure, export, requests, subjects
 from chat.privacy.subjects import PrivacyRefused, Subject
 
@@ -82,7 +83,10 @@ class ErasureRequestAdmin(Log):
         if action == "export":
             if not staff.has_perm("chat.export_customer"):
                 raise PermissionDenied
-            return export.download(partial(export.for_staff, subject, actor=staff))
+            try:
+                return export.download(partial(export.for_staff, subject, actor=staff))
+            except OrdersUnavailable:
+                return self._show(request, subject, export.NO_ORDERS)
         if erasure.why_forbidden(staff, subject):
             raise PermissionDenied
         if action == "decline" and subject.user:

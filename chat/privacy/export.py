@@ -15,7 +15,8 @@ from django.utils import timezone
 from chat import mail
 from chat.background import run_slow
 from chat.models import Conversation, ErasureRequest, Message, Order, Photo, Reading
-from chat.orders import lookup
+from chat.orders import lookup, tables
+from chat.orders.source import OrderData
 from chat.privacy import deleting, subjects
 from chat.privacy.subjects import Subject
 
@@ -23,6 +24,7 @@ Json = dict[str, Any]
 
 ORDERS_AT_ONCE = 200
 CHUNK_BYTES = 256 * 1024
+NO_ORDERS = "The shop's orders cannot be read just now, so nothing was exported. Try again later."
 _SIGN_IN_FIELDS = {
     "emailaddress": "email verified primary",
     "socialaccount": "provider uid date_joined last_login extra_data",
@@ -43,7 +45,11 @@ def for_staff(subject: Subject, file: IO[bytes], actor: Any = None) -> None:
 def download(write: Callable[[IO[bytes]], None]) -> StreamingHttpResponse:
     """Through a file without a name, so that neither memory nor the disk keeps it."""
     file = TemporaryFile()  # noqa: SIM115
-    write(file)
+    try:
+        write(file)
+    except BaseException:
+        file.close()
+        raise
     size = file.tell()
     file.seek(0)
 
@@ -122,19 +128,22 @@ def _account_records(subject: Subject) -> Json:
     }
 
 
-def _orders(subject: Subject) -> Iterator[Any]:
-    yield from subject.ownerless_orders().prefetch_related("items", "shipments")
+def _orders(subject: Subject) -> Iterator[Order | OrderData]:
+    yield from tables.in_full(subject.ownerless_orders())
     for offset in count(0, ORDERS_AT_ONCE) if subject.user else ():
         yield from (page := lookup.search(subject.user, limit=ORDERS_AT_ONCE, offset=offset))
         if len(page) < ORDERS_AT_ONCE:
             return
 
 
-def _order(order: Any) -> Json:
+def _order(order: Order | OrderData) -> Json:
+    items, shipments = (
+        (order.items, order.shipments) if isinstance(order, Order) else (order.items, order.shipments)
+    )
     return {
         **_pick(order, "number email status source_status placed_at eta currency total refunded"),
-        "items": _each(order.items.all(), "name sku quantity unit_price fulfilment"),
-        "shipments": _each(order.shipments.all(), "carrier tracking_number shipped_at"),
+        "items": _each(items, "name sku quantity unit_price fulfilment"),
+        "shipments": _each(shipments, "carrier tracking_number shipped_at"),
     }
 
 

@@ -14,8 +14,8 @@ ERASED = "erased"
 @transaction.atomic
 def book_side_call(customer_id: object, call: ModelCall) -> None:
     # A tab that is still open can start a conversation anew under the same id.
-    same = Conversation.objects.filter(pk__in=[call.conversation_id], created_at__lte=call.started_at)
-    if call.conversation_id is None or same.select_for_update(no_key=True).exists():
+    earlier = Conversation.objects.filter(created_at__lte=call.started_at).select_for_update(no_key=True)
+    if call.conversation_id is None or earlier.filter(pk=call.conversation_id).exists():
         accounting.book([(customer_id, call)])
     else:
         book_erased(customer_id, [call])

@@ -12,6 +12,7 @@ from django.views.decorators.http import require_http_methods
 
 from chat.conf import conf
 from chat.models import ErasureRequest
+from chat.orders.gateway import OrdersUnavailable
 from chat.privacy import export, requests
 from chat.turns import presence
 from chat.views.pages import chat_address
@@ -30,7 +31,10 @@ def page(request: HttpRequest) -> HttpResponseBase:
         return _show(request)
     match request.POST.get("action"):
         case "download" if _may_download(customer.pk):
-            return export.download(partial(export.for_customer, customer))
+            try:
+                return export.download(partial(export.for_customer, customer))
+            except OrdersUnavailable:
+                return _show(request, "no_orders", 503)
         case "download":
             return _show(request, "too_many_downloads", 429)
         case "erase" if request.POST.get("sure"):

@@ -1,5 +1,6 @@
 import json
 from io import BytesIO
+from unittest.mock import Mock
 from zipfile import ZipFile
 
 import pytest
@@ -10,6 +11,7 @@ from django.core.management import CommandError
 from django.test import Client
 
 from chat.models import Conversation, ErasureRequest, Mail, Reading, ToolCall
+from chat.orders.gateway import OrdersUnavailable
 from chat.privacy import requests
 from tests.privacy.planting import ADDRESS, MARKER, PRIVATE, SAID, WHO, add_photo, tables_holding
 from tests.support.staff import make_exchange, make_staff
@@ -84,6 +86,16 @@ def test_staff_export_everything_and_it_is_recorded(client, officer, zora, comma
     assert (unpack(target.read_bytes()), target.stat().st_mode & 0o777) == (files, 0o600)
     with pytest.raises(CommandError, match="exists"):
         command("export_customer", WHO, str(target))
+
+
+def test_no_export_is_given_without_its_orders(client, officer, dana, command, tmp_path, monkeypatch):
+    monkeypatch.setattr("chat.orders.lookup.search", Mock(side_effect=OrdersUnavailable))
+    assert "nothing was exported" in client.post(page_of("dana"), {"action": "export"}).text
+    with pytest.raises(CommandError, match="nothing was exported"):
+        command("export_customer", "dana", str(tmp_path / "out.zip"))
+    assert list(tmp_path.iterdir()) == []
+    client.force_login(dana)
+    assert client.post("/privacy/", {"action": "download"}).status_code == 503
 
 
 def test_staff_erase_after_typing_the_address(client, officer, dana):

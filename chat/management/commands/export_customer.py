@@ -6,6 +6,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
+from chat.orders.gateway import OrdersUnavailable
 from chat.privacy import export, subjects
 
 
@@ -21,6 +22,9 @@ class Command(BaseCommand):
             subject = subjects.find(customer)
             with open(file, "xb", opener=partial(os.open, mode=0o600)) as opened:
                 export.for_staff(subject, opened)
+        except OrdersUnavailable:
+            file.unlink()
+            raise CommandError(export.NO_ORDERS) from None
         except (subjects.PrivacyRefused, OSError) as error:
             raise CommandError(error) from None
         self.stdout.write(f"Wrote {file}.")
