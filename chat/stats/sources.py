@@ -32,7 +32,7 @@ class Source:
     def after(self, position: str) -> QuerySet[Any]:
         beyond = {f"{name}__gt": position for name in (self.position, self.index) if position}
         # A row without a position yet, such as an unclaimed case, is counted once it has one.
-        return self.model._default_manager.filter(**beyond or {f"{self.position}__isnull": False})
+        return self.model._default_manager.filter(**beyond, **{f"{self.position}__isnull": False})
 
     def count(self, rows: QuerySet[Any]) -> Days:
         days: Days = defaultdict(Counter)

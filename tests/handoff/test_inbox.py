@@ -14,6 +14,7 @@ from chat import cases, handoff, routing
 from chat.admin import streams
 from chat.admin.inbox import live, rows
 from chat.models import Case, Conversation, Message, Note, ToolCall
+from chat.turns import summaries
 from tests.admin.test_transcript import wait_for, words
 from tests.support.cast import make_order
 from tests.support.clients import sse_fields
@@ -245,8 +246,10 @@ def test_the_streams_share_threads_and_end_with_the_right_to_see_them(
         assert [list(stream)[-1]["event"] for stream in (inbox, panel)] == ["signed-out"] * 2
 
 
-def test_the_demo_hands_a_cancellation_over_sums_it_up_and_moves_on_afterwards(api, alex):
+def test_the_demo_hands_a_cancellation_over_sums_it_up_and_moves_on_afterwards(api, alex, server, settings):
+    settings.CHAT_SIDE_MODEL = "claude-haiku-5-5"
     api.ask("I want to cancel A-1042")
+    server.run(summaries.start_due())
     summary = until(lambda: Case.objects.get().summary)
     assert (summary["problem"], summary["order_numbers"]) == (
         "Simulated: “I want to cancel A-1042”",
