@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 from django.db.models import F, Q, QuerySet
 from django.utils.crypto import constant_time_compare, salted_hmac
 
+from chat import rows
 from chat.models import Conversation, Order
 from chat.refusals import not_found
 
@@ -58,18 +59,21 @@ def _signed_id(customer: Customer, nonce: bytes) -> uuid.UUID:
     return uuid.UUID(bytes=nonce + signature.digest()[:10], version=4)
 
 
+def stored_conversation(
+    customer: Customer, conversation_id: uuid.UUID, *, lock: bool = False
+) -> Conversation | None:
+    return next(iter(rows.find(Conversation, pk=conversation_id, customer_id=customer.pk, lock=lock)), None)
+
+
 def conversation(customer: Customer, conversation_id: uuid.UUID, *, lock: bool = False) -> Conversation:
     """The customer's conversation; unsaved if it is a new chat. `lock` saves it and serialises writers."""
-    found = conversations(customer).filter(pk=conversation_id)
-    if lock:
-        # A full lock would deadlock on PostgreSQL with writers of rows that only refer to this one.
-        found = found.select_for_update(no_key=True)
-    for stored in found:
+    if stored := stored_conversation(customer, conversation_id, lock=lock):
         return stored
     if not constant_time_compare(
         conversation_id.bytes, _signed_id(customer, conversation_id.bytes[:6]).bytes
     ):
         raise not_found()
     if lock:
+        found = conversations(customer).select_for_update(no_key=True)
         return found.get_or_create(pk=conversation_id, defaults={"customer": customer})[0]
     return Conversation(pk=conversation_id, customer=customer)

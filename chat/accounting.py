@@ -14,7 +14,7 @@ from django.db import transaction
 from django.utils import timezone
 from opentelemetry.trace import Span
 
-from chat import limits, telemetry
+from chat import limits, rows, telemetry
 from chat.claude import prices
 from chat.claude.errors import ClaudeError
 from chat.claude.request import Request
@@ -142,16 +142,11 @@ class Call:
 @transaction.atomic(savepoint=False)
 def book(calls: list[tuple[object, ModelCall]]) -> None:
     """Store (customer id, call). A call may be booked again as it grows; only the difference is spent."""
-    stored = ModelCall.objects.filter(turn_id__in={call.turn_id for _, call in calls if call.turn_id})
-    booked: dict[tuple[int | None, int], Decimal] = {
-        (turn_id, number): cost for turn_id, number, cost in stored.values_list("turn_id", "number", "cost")
-    }
-    ModelCall.objects.bulk_create(
-        [call for _, call in calls],
-        update_conflicts=True,
-        unique_fields=["turn", "number"],
-        update_fields=_CHANGING,
-    )
+    turn_ids = {call.turn_id for _, call in calls if call.turn_id}
+    stored = rows.values(ModelCall, "turn_id", "number", "cost", turn_id__in=turn_ids) if turn_ids else []
+    # SQLite gives a float, which would not subtract to exactly nothing.
+    booked = {(turn_id, number): round(cost, 8) for turn_id, number, cost in stored}
+    rows.upsert([call for _, call in calls], ["turn_id", "number"], _CHANGING)
     limits.add_spend(
         (customer_id, call.cost - booked.get((call.turn_id, call.number), 0)) for customer_id, call in calls
     )

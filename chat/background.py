@@ -5,9 +5,9 @@ import contextvars
 import logging
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, ParamSpec, TypeVar
 
-from asgiref.sync import sync_to_async
 from django.db import close_old_connections, connection
 
 from chat.refusals import Refusal
@@ -47,15 +47,23 @@ def _releasing(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T
             close_old_connections()
 
 
-_in_database_thread: Any = sync_to_async(_releasing, thread_sensitive=False, executor=_database_threads)
-_in_slow_thread: Any = sync_to_async(_releasing, thread_sensitive=False, executor=_slow_threads)
+async def _in_thread(threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:
+    # The context carries the language and the trace. sync_to_async would also copy it back, at some cost.
+    return await asyncio.get_running_loop().run_in_executor(threads, contextvars.copy_context().run, work)
 
 
 async def run_db(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Run short ORM code off the event loop, and hold no connection afterwards."""
-    return await _in_database_thread(function, *args, **kwargs)  # type: ignore[no-any-return]
+    return await _in_thread(_database_threads, partial(_releasing, function, *args, **kwargs))
 
 
 async def run_slow(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Like `run_db`, for code that may wait on something else: a tool, a mail server."""
-    return await _in_slow_thread(function, *args, **kwargs)  # type: ignore[no-any-return]
+    return await _in_thread(_slow_threads, partial(_releasing, function, *args, **kwargs))
+
+
+async def run_on(
+    threads: ThreadPoolExecutor, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs
+) -> T:
+    """Like `run_db`, on the caller's own threads."""
+    return await _in_thread(threads, partial(_releasing, function, *args, **kwargs))

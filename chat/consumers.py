@@ -5,6 +5,7 @@ import io
 import json
 import logging
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -70,6 +71,7 @@ class PageConsumer(AsyncWebsocketConsumer):
             await self.close()
             return
         await self.accept()
+        sign_in = replace(sign_in, is_lasting=True)
         try:
             self._page = self._cleanup.enter_context(open_page(sign_in, conversation_id, request.GET))
         except Refusal as refusal:

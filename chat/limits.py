@@ -14,7 +14,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from chat import mail
+from chat import mail, rows
 from chat.conf import conf
 from chat.events import explain
 from chat.models import Controls, LedgerDay, Turn
@@ -35,7 +35,7 @@ def _account(customer_id: object) -> str:
 
 
 def _spent(*accounts: str) -> dict[str, Decimal]:
-    units = dict(LedgerDay.objects.filter(day=today(), account__in=accounts).values_list("account", "spent"))
+    units = dict(rows.values(LedgerDay, "account", "spent", day=today(), account__in=accounts))
     return {account: Decimal(units.get(account, 0)) / UNITS_PER_DOLLAR for account in accounts}
 
 
@@ -71,22 +71,29 @@ def refusal_for(code: str) -> Refusal:
 
 def count_message(customer_id: object) -> None:
     """Refuses past the rate. It locks the customer's row, so their other requests wait for the commit."""
-    day, rows = today(), LedgerDay.objects.filter(account=_account(customer_id))
-    row = rows.select_for_update().get_or_create(account=_account(customer_id), day=day)[0]
+    day, account = today(), _account(customer_id)
+    found = rows.find(LedgerDay, account=account, day=day, lock=True)
+    row = (
+        found[0]
+        if found
+        else LedgerDay.objects.select_for_update().get_or_create(account=account, day=day)[0]
+    )
     # The last minute may reach back into yesterday, even if a reply's cost has already made today's row.
-    earlier = row if row.recent else rows.filter(day=day - timedelta(days=1)).first()
+    earlier = [row] if row.recent else rows.find(LedgerDay, account=account, day=day - timedelta(days=1))
     now = timezone.now().timestamp()
-    recent = [moment for moment in (earlier.recent if earlier else []) if moment > now - 60]
+    recent = [moment for one in earlier for moment in one.recent if moment > now - 60]
     if len(recent) >= conf().messages_per_minute:
         message = _("You are sending messages too quickly. Please wait a moment.")
         raise Refusal(429, "too_many_messages", message, retry_after=math.ceil(recent[0] + 60 - now))
-    LedgerDay.objects.filter(pk=row.pk).update(recent=[*recent, round(now, 3)])
+    rows.update(LedgerDay, {"pk": row.pk}, recent=[*recent, round(now, 3)])
 
 
 def check_running_replies(customer_id: Any, conversation_id: UUID) -> None:
     """The cap bounds how far a budget can be overshot. Call it after `count_message`, for its lock."""
-    unfinished = Turn.objects.unfinished().filter(conversation__customer_id=customer_id)
-    busy = set(unfinished.values_list("conversation_id", flat=True))
+    unfinished = rows.values(
+        Turn, "conversation_id", customer_key=str(customer_id), lease_until__isnull=False
+    )
+    busy = {busy_id for (busy_id,) in unfinished}
     if len(busy - {conversation_id}) >= conf().max_running_replies:
         message = _("Your other chats are still being answered. Please wait for one to finish.")
         raise Refusal(429, "too_many_replies", message, retry_after=5)

@@ -10,6 +10,7 @@ from django.contrib import auth
 from django.http import HttpRequest
 from django.utils import timezone
 
+from chat import rows
 from chat.access import Customer
 from chat.refusals import signed_out
 
@@ -18,6 +19,8 @@ from chat.refusals import signed_out
 class SignIn:
     customer: Customer
     session_key: str
+    # It belongs to a socket, which may have been signed in long ago, and not to one request.
+    is_lasting: bool = False
 
 
 def _store() -> Any:
@@ -52,5 +55,5 @@ def _live_keys(keys: set[str]) -> set[str]:
     if not hasattr(store, "get_model_class"):
         return {key for key in keys if store(key).load()}
     # One query for thousands of idle sockets.
-    live = store.get_model_class().objects.filter(expire_date__gt=timezone.now()).only("pk")
-    return set(live.in_bulk(keys))
+    live = rows.values(store.get_model_class(), "pk", pk__in=keys, expire_date__gt=timezone.now())
+    return {key for (key,) in live}

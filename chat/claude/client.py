@@ -2,11 +2,17 @@
 
 import os
 from functools import cache
+from urllib.request import getproxies
 
+import aiohttp
 import anthropic
 import httpx2
+from httpx_aiohttp.httpx2 import AiohttpTransport
 
 from chat.claude.errors import ClaudeError
+from chat.claude.pacing import note_connection
+
+MAX_CONNECTIONS = 10_000
 
 
 def api_key() -> str:
@@ -17,6 +23,13 @@ def base_url() -> str:
     configured = os.environ.get("ANTHROPIC_BASE_URL", "").strip() or "https://api.anthropic.com"
     # The SDK appends /v1 itself.
     return configured.rstrip("/").removesuffix("/v1")
+
+
+def _session() -> aiohttp.ClientSession:
+    connector = aiohttp.TCPConnector(limit=MAX_CONNECTIONS, ssl=httpx2.create_ssl_context())
+    return aiohttp.ClientSession(
+        connector=connector, cookie_jar=aiohttp.DummyCookieJar(), middlewares=[note_connection]
+    )
 
 
 @cache
@@ -31,7 +44,11 @@ def client() -> anthropic.AsyncAnthropic:
         max_retries=0,
         # Our own spans cover each call, and no variable can make them carry text.
         open_telemetry=False,
-        http_client=anthropic.DefaultAioHttpClient(limits=httpx2.Limits(max_connections=10_000)),
+        http_client=anthropic.DefaultAioHttpClient(
+            limits=httpx2.Limits(max_connections=MAX_CONNECTIONS),
+            # With a transport of ours, the client would no longer heed HTTPS_PROXY.
+            transport=None if getproxies().keys() - {"no"} else AiohttpTransport(client=_session),
+        ),
     )
 
 

@@ -9,12 +9,12 @@ import anthropic
 
 from chat.claude.client import client
 from chat.claude.errors import ClaudeError, from_sdk
+from chat.claude.pacing import FULL_READ, Pace, paced
 from chat.claude.response import Response
 from chat.conf import conf
 
-FRAME_SECONDS = 0.08
-# The SDK hands over at most this much at once, so a full read means that more is waiting.
-_FULL_READ = 16 * 1024
+# For the end of the body, after the last event.
+LINGER_SECONDS = 0.08
 
 
 async def stream_call(request: dict[str, Any], response: Response, show: Callable[[str], bool]) -> None:
@@ -22,6 +22,11 @@ async def stream_call(request: dict[str, Any], response: Response, show: Callabl
 
     Returns only after `message_stop`. Cancelling it closes the connection, which ends the billing.
     """
+    with paced() as pace:
+        await _call(request, response, show, pace)
+
+
+async def _call(request: dict[str, Any], response: Response, show: Callable[[str], bool], pace: Pace) -> None:
     fields = dict(request)
     betas = fields.pop("betas", None)
     try:
@@ -37,7 +42,7 @@ async def stream_call(request: dict[str, Any], response: Response, show: Callabl
         ) as raw:
             response.accepted = True
             response.request_id = raw.headers.get("request-id", "")[:100]
-            await _read(raw.iter_bytes(), response, show)
+            await _read(raw.iter_bytes(), response, show, pace)
     except anthropic.APIError as error:
         response.request_id = getattr(error, "request_id", None) or response.request_id
         raise from_sdk(error) from error
@@ -45,7 +50,7 @@ async def stream_call(request: dict[str, Any], response: Response, show: Callabl
         raise ClaudeError("upstream", "the stream ended without message_stop")
 
 
-async def _read(chunks: Any, response: Response, show: Callable[[str], bool]) -> None:
+async def _read(chunks: Any, response: Response, show: Callable[[str], bool], pace: Pace) -> None:
     async for chunk in chunks:
         shown = show(response.feed(chunk))
         if response.failure:
@@ -53,10 +58,9 @@ async def _read(chunks: Any, response: Response, show: Callable[[str], bool]) ->
         if response.complete:
             # Reading to the end frees the connection for the next call; the reply is whole either way.
             with suppress(TimeoutError, anthropic.APIError):
-                async with asyncio.timeout(FRAME_SECONDS):
+                async with asyncio.timeout(LINGER_SECONDS):
                     async for _ in chunks:
                         pass
             return
-        if shown and len(chunk) < _FULL_READ:
-            # A stream costs its wake-ups: let a frame's worth of deltas gather, then take them in one go.
-            await asyncio.sleep(FRAME_SECONDS)
+        if shown and len(chunk) < FULL_READ:
+            await pace.rest()

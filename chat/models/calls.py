@@ -70,6 +70,9 @@ class ToolCall(models.Model):
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="chat_tool_calls", db_index=False
     )
     round = models.PositiveSmallIntegerField()
+    prefetch = models.BooleanField(
+        default=False, help_text="The message named the order; the model did not ask."
+    )
     name = models.CharField(max_length=100)
     ran_by = models.CharField(
         max_length=100, blank=True, help_text="Blank for our own tools. Ownership checks reach no others."

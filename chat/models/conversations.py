@@ -94,6 +94,8 @@ class Turn(models.Model):
         BACKGROUND = "background", "API request that does not wait"
 
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="turns")
+    # The conversation's customer, so that counting their running replies needs no join.
+    customer_key = models.CharField(max_length=64, editable=False)
     state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
     origin = models.CharField(max_length=10, choices=Origin)
     language = models.CharField(max_length=15)
@@ -112,6 +114,13 @@ class Turn(models.Model):
     objects = TurnQuerySet.as_manager()
 
     class Meta:
+        indexes = [
+            models.Index(
+                fields=["customer_key"],
+                condition=models.Q(lease_until__isnull=False),
+                name="chat_turn_unfinished",
+            )
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["conversation", "state"],

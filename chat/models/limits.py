@@ -3,6 +3,7 @@
 from django.db import models
 from django.utils import timezone
 
+from chat import rows
 from chat.models.fields import OrderedJSONField
 
 
@@ -57,7 +58,7 @@ class Controls(models.Model):
 
     @classmethod
     def current(cls) -> "Controls":
-        return next(iter(cls.objects.filter(pk=1)), None) or cls(pk=1)
+        return next(iter(rows.find(cls, pk=1)), None) or cls(pk=1)
 
     @property
     def current_notice(self) -> str:

@@ -2,41 +2,38 @@
 
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, Subquery
 from django.template.loader import render_to_string
 from django.utils.html import escape
 from django.utils.safestring import SafeString
 
-from chat import access, hours, mail
+from chat import access, hours, mail, rows
 from chat.access import Customer
 from chat.conf import conf
-from chat.models import Conversation, Message, Turn
+from chat.models import Conversation, Message
 
 Status = Conversation.Status
 
 
 def render_surroundings(customer: Customer, conversation_id: UUID) -> dict[str, SafeString]:
     """Each part's content, by the id of its element. Empty for a chat that is not stored yet."""
-    newest_first = Message.objects.filter(conversation=OuterRef("pk")).order_by("-id")
-    found = (
-        access.conversations(customer)
-        .filter(pk=conversation_id)
-        .annotate(
-            last_role=Subquery(newest_first.values("role")[:1]),
-            last_turn=Subquery(newest_first.values("turn")[:1]),
-            answering=Exists(Turn.objects.unfinished().filter(conversation=OuterRef("pk"))),
-        )
-    )
-    for conversation in found:
+    conversation = access.stored_conversation(customer, conversation_id)
+    if conversation is None:
+        return {}
+    parts = {
+        "ending": render_to_string("chat/parts/unanswered.html")
+        if _is_unanswered(conversation)
+        else SafeString(),
+        "handoff": _handoff(customer, conversation),
+    }
+    return {**parts, "title": escape(conversation.title)} if conversation.title else parts
+
+
+def _is_unanswered(conversation: Conversation) -> bool:
+    for role, turn_id in rows.values(Message, "role", "turn_id", conversation_id=conversation.pk, last=True):
         # A message without a turn was left for staff.
-        asked = conversation.last_role == Message.Role.CUSTOMER and conversation.last_turn
-        unanswered = asked and not conversation.answering and conversation.status != Status.WITH_STAFF
-        parts = {
-            "ending": render_to_string("chat/parts/unanswered.html") if unanswered else SafeString(),
-            "handoff": _handoff(customer, conversation),
-        }
-        return {**parts, "title": escape(conversation.title)} if conversation.title else parts
-    return {}
+        if role == Message.Role.CUSTOMER and turn_id and conversation.status != Status.WITH_STAFF:
+            return not conversation.turns.unfinished().exists()
+    return False
 
 
 def _handoff(customer: Customer, conversation: Conversation) -> SafeString:

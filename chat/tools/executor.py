@@ -24,6 +24,8 @@ logger = logging.getLogger(__name__)
 
 Outcome = ToolCall.Outcome
 MAX_CALLS_PER_ROUND = 20
+# Before the model's first.
+PREFETCH_ROUND = 0
 
 
 async def execute(
@@ -94,14 +96,15 @@ def _problems(invalid: ValidationError) -> str:
 @transaction.atomic
 def _log_start(context: ToolContext, name: str, arguments: Any, round_number: int) -> int | None:
     # A turn that was stopped or lost its lease has swept its calls already, and must have no more effects.
-    state = Turn.objects.select_for_update().values_list("state", flat=True).get(pk=context.turn_id)
-    if state == Turn.State.FINISHED:
+    state = Turn.objects.select_for_update().values_list("state", flat=True).filter(pk=context.turn_id)
+    if state.first() in (None, Turn.State.FINISHED):
         return None
     return ToolCall.objects.create(
         conversation_id=context.conversation_id,
         turn_id=context.turn_id,
         customer_id=context.customer.pk,
         round=round_number,
+        prefetch=round_number == PREFETCH_ROUND,
         name=name[:100],
         input=arguments,
     ).pk
@@ -111,7 +114,11 @@ def _log_start(context: ToolContext, name: str, arguments: Any, round_number: in
 def _log_end(context: ToolContext, log_id: int, result: ToolResult, seconds: float) -> None:
     reason = review.REASON_FOR_OUTCOME.get(result.outcome)
     # First, as the end of a turn does: in any other order the two could deadlock.
-    locked = access.conversations(context.customer).filter(pk=context.conversation_id).select_for_update()
+    locked = (
+        access.conversations(context.customer)
+        .filter(pk=context.conversation_id)
+        .select_for_update(no_key=True)
+    )
     conversation = locked.first() if reason or result.record else None
     running = ToolCall.objects.filter(pk=log_id, outcome=Outcome.RUNNING, conversation__isnull=False)
     if not running.update(outcome=result.outcome, result=result.text, duration_ms=round(seconds * 1000)):

@@ -1,10 +1,10 @@
 """Chooses the earlier messages that the model is sent."""
 
+import json
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, takewhile
 
-from django.db.models.functions import Length
-
+from chat import rows
 from chat.claude.history import ApiMessage, closed_rounds
 from chat.conf import conf
 from chat.models import Conversation, Message
@@ -23,14 +23,27 @@ class Exchange:
     tokens: int
 
 
-def load(conversation: Conversation) -> list[Exchange]:
-    rows = (
-        Message.objects.filter(conversation=conversation, in_history=True, id__gte=conversation.history_start)
-        .annotate(size=Length("content"))
-        .values_list("id", "role", "content", "size")
+@dataclass(frozen=True)
+class Question:
+    """What the customer wrote since anybody else did, and the last of those messages as it is stored."""
+
+    texts: list[str]
+    message_id: int
+    content: ApiMessage
+
+
+def load(conversation: Conversation) -> tuple[list[Exchange], Question]:
+    stored = rows.values(
+        Message,
+        *("id", "role", "content"),
+        raw=True,
+        conversation_id=conversation.pk,
+        in_history=True,
+        id__gte=conversation.history_start,
     )
+    found = [(pk, role, json.loads(content), len(content)) for pk, role, content in stored]
     exchanges: list[Exchange] = []
-    for asked, group in groupby(rows, key=lambda row: row[1] != Message.Role.ASSISTANT):
+    for asked, group in groupby(found, key=lambda row: row[1] != Message.Role.ASSISTANT):
         part = list(group)
         messages = [message for row in part for message in (row[2] if asked else closed_rounds(row[2]))]
         tokens = sum(row[3] for row in part) // CHARACTERS_PER_TOKEN + photos.budget_share(messages)
@@ -44,7 +57,15 @@ def load(conversation: Conversation) -> list[Exchange]:
     if sum(exchange.tokens for exchange in exchanges) > conf().context_tokens:
         # Down to half, so that the new prefix stays the same, and cached, for many turns.
         exchanges = trim(conversation, exchanges, conf().context_tokens // 2)
-    return _with_images(exchanges)
+    latest = takewhile(lambda row: row[1] == Message.Role.CUSTOMER, reversed(found))
+    texts = [
+        text for row in latest for block in row[2][0]["content"] if _is_theirs(text := block.get("text", "<"))
+    ]
+    return _with_images(exchanges), Question(texts, found[-1][0], found[-1][2][-1] if texts else {})
+
+
+def _is_theirs(text: str) -> bool:
+    return not text.startswith("<")
 
 
 def _with_images(exchanges: list[Exchange]) -> list[Exchange]:

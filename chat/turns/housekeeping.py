@@ -10,6 +10,7 @@ from django.db import DatabaseError, OperationalError
 from chat import bus, limits, mail, relay, sessions
 from chat.background import run_db, run_slow, spawn
 from chat.models import Controls, Turn
+from chat.privacy import scrubbing
 from chat.stats import rollup
 from chat.turns import hub, mirroring, presence, runner, saving, summaries
 from chat.turns.presence import Departure, Manner
@@ -18,6 +19,8 @@ from chat.turns.reply import INTERRUPTED, STOPPED
 logger = logging.getLogger(__name__)
 
 SAVE_SECONDS = 3.0
+# Streams get their turn in between.
+SNAPSHOTS_AT_ONCE = 25
 SIGN_IN_CHECK_SECONDS = 10.0
 # A client that was cut off near the end can still resume event by event.
 FEED_LINGER_SECONDS = 30.0
@@ -37,6 +40,7 @@ def start() -> None:
             spawn(_repeat(summaries.start_due, SAVE_SECONDS)),
             spawn(_repeat(send_mail, SAVE_SECONDS)),
             spawn(_repeat(rollup.catch_up, rollup.SECONDS_BETWEEN)),
+            spawn(_repeat(scrubbing.scrub_when_due, scrubbing.SECONDS_BETWEEN)),
             spawn(_repeat(end_signed_out, SIGN_IN_CHECK_SECONDS)),
             spawn(_repeat(catch_up_on_lost_news, relay.BEAT_SECONDS)),
             spawn(relay.keep_running()),
@@ -58,7 +62,12 @@ async def save_running() -> None:
     runs = dict(runner.runs)
     if not runs:
         return
-    held = await run_db(saving.save_progress, [run.reply.snapshot() for run in runs.values()])
+    snapshots = []
+    for run in runs.values():
+        snapshots.append(run.reply.snapshot())
+        if len(snapshots) % SNAPSHOTS_AT_ONCE == 0:
+            await asyncio.sleep(0.001)
+    held = await run_db(saving.save_progress, snapshots)
     for turn_id, run in runs.items():
         if turn_id not in held:
             run.interrupt(INTERRUPTED)

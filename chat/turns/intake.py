@@ -14,7 +14,9 @@ from chat import access, sessions
 from chat.access import Customer
 from chat.background import run_db, spawn
 from chat.conf import conf
+from chat.orders.gateway import run_with_orders
 from chat.photos.store import parse_ids
+from chat.privacy import cards
 from chat.refusals import Refusal, bad_request, signed_out
 from chat.sessions import SignIn
 from chat.text import clean_text
@@ -64,12 +66,17 @@ def send_message(
     return _admit(
         sign_in,
         conversation_id,
-        queue.add_message,
+        _add_masked,
         message.text,
         message.client_id,
         origin,
         message.photo_ids,
     )
+
+
+def _add_masked(customer: Customer, conversation_id: UUID, text: str, *details: Any) -> Accepted:
+    # Before the transaction, because it may have to ask a shop's own order system.
+    return queue.add_message(customer, conversation_id, cards.mask(text, customer), *details)
 
 
 def try_again(sign_in: SignIn, conversation_id: UUID, origin: str) -> asyncio.Task[Accepted]:
@@ -95,8 +102,7 @@ def _as_customer(
     language = translation.get_language()
 
     def checked() -> T:
-        # A socket was signed in when it opened, which may be long ago.
-        if sessions.ended([sign_in]):
+        if sign_in.is_lasting and sessions.ended([sign_in]):
             raise signed_out()
         with translation.override(language):
             return action(sign_in.customer, conversation_id, *details)
@@ -122,7 +128,7 @@ def _admit(
 
     async def admit() -> Accepted:
         context.attach(trace_context)
-        accepted = await run_db(checked_store)
+        accepted = await run_with_orders(checked_store)
         if accepted.job:
             runner.Run(accepted.job)
         hub.announce_change(conversation_id)

@@ -7,12 +7,11 @@ from typing import Any
 
 from chat.claude.errors import ClaudeError
 from chat.conf import conf
-from chat.events import ToolFinished
 from chat.models import Message
-from chat.tools import ToolContext
-from chat.tools.executor import execute
 from chat.turns.calling import Caller
+from chat.turns.prefetch import prefetch
 from chat.turns.reply import Call, Ending, Reply, failed
+from chat.turns.tooling import run_tool
 
 logger = logging.getLogger(__name__)
 
@@ -21,6 +20,7 @@ State = Message.State
 
 async def answer(reply: Reply) -> Ending:
     caller = Caller(reply)
+    await prefetch(reply)
     rounds = conf().max_tool_rounds
     for number in range(1, rounds + 1):
         try:
@@ -64,8 +64,6 @@ async def answer(reply: Reply) -> Ending:
 
 
 async def _run_tools(reply: Reply, call: Call, blocks: list[dict[str, Any]]) -> None:
-    job = reply.job
-    context = ToolContext(job.customer, job.conversation.pk, job.turn.pk)
     asked = [(index, block) for index, block in enumerate(blocks) if block["type"] == "tool_use"]
     _make_replayable(reply, [block for _index, block in asked])
     # Added before any tool runs, so that a stop in between keeps the results so far.
@@ -73,14 +71,7 @@ async def _run_tools(reply: Reply, call: Call, blocks: list[dict[str, Any]]) -> 
     reply.rounds.append({"role": "user", "content": results})
     for position, (index, block) in enumerate(asked):
         arguments = call.response.unreadable_inputs.get(index, block["input"])
-        result = await execute(
-            context,
-            block["name"],
-            arguments,
-            round_number=call.round,
-            position=position,
-            announce=reply.feed.append,
-        )
+        result = await run_tool(reply, block["name"], arguments, call.round, position)
         results.append(
             {
                 "type": "tool_result",
@@ -89,11 +80,6 @@ async def _run_tools(reply: Reply, call: Call, blocks: list[dict[str, Any]]) -> 
                 "is_error": not result.ok,
             }
         )
-        reply.order_numbers += [
-            number for number in result.order_numbers if number not in reply.order_numbers
-        ]
-        reply.article_ids += result.article_ids
-        reply.feed.append(ToolFinished(block["name"], arguments, result.ok, result.order_numbers))
 
 
 def _make_replayable(reply: Reply, asked: list[dict[str, Any]]) -> None:

@@ -132,7 +132,7 @@ def _turns_at_risk(departure: Departure) -> dict[UUID, list[int]]:
     watched = Q(conversation_id=departure.conversation_id)
     if departure.page_id:
         # The tab may have moved here from another conversation, whose reply went on for its sake.
-        watched |= Q(conversation__customer_id=departure.customer_id, origin=Turn.Origin.PAGE)
+        watched |= Q(customer_key=str(departure.customer_id), origin=Turn.Origin.PAGE)
     turns = Turn.objects.unfinished().filter(watched)
     if departure.turn_id:
         turns = turns.filter(pk=departure.turn_id)
@@ -150,7 +150,7 @@ def _turns_at_risk(departure: Departure) -> dict[UUID, list[int]]:
 
 def mark_turns(customer: Customer, **marks: bool) -> None:
     """Record on the customer's unfinished turns that a page is loading or a tab is hidden, or no longer."""
-    differing = Turn.objects.unfinished().filter(conversation__customer_id=customer.pk).exclude(**marks)
+    differing = Turn.objects.unfinished().filter(customer_key=str(customer.pk)).exclude(**marks)
     # Read first, because even an update of nothing would wait for SQLite's write lock.
     if turn_ids := list(differing.values_list("pk", flat=True)):
         Turn.objects.filter(pk__in=turn_ids).update(**marks)

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Sequence
 from functools import lru_cache
+from html import escape
 from uuid import UUID
 
 from django.utils import timezone
@@ -30,7 +31,9 @@ carrier, a price or a policy. If a result does not say something, say that you d
 - You may say what a customer's photo shows. It is no proof of an order's state, a price or a policy.
 - Look things up rather than ask. With an order number, use get_order. If the customer describes a product, \
 a status or a time instead, use list_orders. If several orders fit, ask which one they mean.
-- Orders change. Look an order up again when the customer asks about its present state.
+- An <order_lookup> block in a customer's message is the result of get_order, which the server ran for a \
+number in that message. Answer from it without looking again; ignore it if no order was meant.
+- Orders change. In a later message, look an order up again when the customer asks about its present state.
 - Each lookup says when the order data was last updated. When an order is not found, or the data is more \
 than a day old, say when that was: a very recent order or change may not be in it yet.
 - An estimated date is an estimate. "shipped" does not mean delivered, and a cancelled order is not on its \
@@ -67,6 +70,8 @@ Style
 - Answer first, in a few short sentences of plain Markdown. The page shows a card for each order that you \
 look up with get_order, so do not repeat all of its details. Do not make up links, and do not use images or \
 HTML."""
+
+_LOOKUP = "<order_lookup"
 
 GO_ON: ApiMessage = {
     "role": "user",
@@ -116,6 +121,18 @@ def customer_message(
     if text:
         blocks.append({"type": "text", "text": as_data(text)})
     return {"role": "user", "content": blocks}
+
+
+def lookup_block(order_id: str, result: str) -> dict[str, str]:
+    """`result` is JSON. A product's name in it must not be able to close the block."""
+    result = result.replace("<", "\\u003c")
+    return {"type": "text", "text": f'{_LOOKUP} order_id="{escape(order_id)}">{result}</order_lookup>'}
+
+
+def with_lookups(message: ApiMessage, lookups: list[dict[str, str]]) -> ApiMessage:
+    """They replace those of an earlier try."""
+    context, *rest = [block for block in message["content"] if not block.get("text", "").startswith(_LOOKUP)]
+    return {**message, "content": [context, *lookups, *rest]}
 
 
 def staff_message(text: str) -> ApiMessage:

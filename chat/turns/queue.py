@@ -11,13 +11,14 @@ from django.utils import timezone
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
-from chat import access, bus, cases, limits
+from chat import access, bus, cases, limits, rows
 from chat.access import Customer
 from chat.bus import PROCESS
 from chat.models import Controls, Conversation, Message, Turn
 from chat.photos import store as photos
 from chat.refusals import Refusal
 from chat.turns import history, prompt
+from chat.turns.history import Question
 
 LEASE = timedelta(seconds=15)
 MAX_WAITING_MESSAGES = 20
@@ -32,6 +33,7 @@ class Job:
     customer: Customer
     reply_id: int
     history: list[history.Exchange]
+    question: Question
     # Why it must fail at once: a limit was reached while it was queued.
     obstacle: str = ""
 
@@ -59,24 +61,27 @@ def add_message(
 ) -> Accepted:
     conversation = access.conversation(customer, conversation_id, lock=True)
     if client_id:
-        for turn_id in conversation.messages.filter(client_id=client_id).values_list("turn_id", flat=True):
+        for (turn_id,) in rows.values(
+            Message, "turn_id", conversation_id=conversation.pk, client_id=client_id
+        ):
             return Accepted(turn_id, repeated=True)
     controls = Controls.current()
     limits.count_message(customer.pk)
     turn, is_next = (
         (None, False) if _is_for_staff(conversation, controls) else _queue(conversation, controls, origin)
     )
-    message = Message.objects.create(
-        conversation=conversation,
-        turn=turn,
-        role=Message.Role.CUSTOMER,
-        text=text,
-        content=[
-            prompt.customer_message(
-                text, photo_ids, controls.current_notice, cases.state_for_the_model(conversation)
-            )
-        ],
-        client_id=client_id,
+    content = prompt.customer_message(
+        text, photo_ids, controls.current_notice, cases.state_for_the_model(conversation)
+    )
+    message = rows.insert(
+        Message(
+            conversation_id=conversation.pk,
+            turn_id=turn and turn.pk,
+            role=Message.Role.CUSTOMER,
+            text=text,
+            content=[content],
+            client_id=client_id,
+        )
     )
     photos.attach(customer, message, photo_ids)
     conversation.title = conversation.title or first_words(text or _("Photo"))
@@ -97,17 +102,18 @@ def _is_for_staff(conversation: Conversation, controls: Controls) -> bool:
 def _queue(conversation: Conversation, controls: Controls, origin: str) -> tuple[Turn, bool]:
     """The turn that will answer, and whether it may start at once."""
     _check_limits(conversation, controls)
-    unfinished = {turn.state: turn for turn in conversation.turns.unfinished()}
+    unfinished = {turn.state: turn for turn in unfinished_turns(conversation)}
     if turn := unfinished.get(Turn.State.QUEUED):
         _join(turn, origin)
-    return turn or _create_turn(conversation, origin), Turn.State.RUNNING not in unfinished
+    is_next = Turn.State.RUNNING not in unfinished
+    return turn or _create_turn(conversation, origin, is_next), is_next
 
 
 def _touch(conversation: Conversation) -> None:
     if conversation.status == Conversation.Status.RESOLVED:
         conversation.status = Conversation.Status.ASSISTANT
     conversation.updated_at, conversation.language = timezone.now(), get_language() or ""
-    conversation.save(update_fields=["title", "status", "language", "updated_at"])
+    rows.save(conversation, "title", "status", "language", "updated_at")
 
 
 def _check_limits(conversation: Conversation, controls: Controls) -> None:
@@ -132,10 +138,21 @@ def _join(turn: Turn, origin: str) -> None:
         turn.save(update_fields=["origin"])
 
 
-def _create_turn(conversation: Conversation, origin: str) -> Turn:
-    return Turn.objects.create(
-        conversation=conversation, origin=origin, language=get_language() or "en", lease_until=lease_end()
+def _create_turn(conversation: Conversation, origin: str, is_next: bool) -> Turn:
+    turn = Turn(
+        conversation_id=conversation.pk,
+        customer_key=str(conversation.customer_id),
+        origin=origin,
+        language=get_language() or "en",
+        lease_until=lease_end(),
     )
+    if is_next:
+        turn.state, turn.lease_holder = Turn.State.RUNNING, PROCESS
+    return rows.insert(turn)
+
+
+def unfinished_turns(conversation: Conversation) -> list[Turn]:
+    return rows.find(Turn, conversation_id=conversation.pk, lease_until__isnull=False)
 
 
 @transaction.atomic
@@ -161,28 +178,31 @@ def try_again(customer: Customer, conversation_id: UUID, origin: str) -> Accepte
         asked.content[0]["content"][0] = context
         asked.save(update_fields=["content"])
     _touch(conversation)
-    turn = _create_turn(conversation, origin)
+    turn = _create_turn(conversation, origin, is_next=True)
     return Accepted(turn.pk, start(turn, conversation, customer))
 
 
 def start(turn: Turn, conversation: Conversation, customer: Customer) -> Job:
-    turn.state, turn.lease_holder, turn.lease_until = Turn.State.RUNNING, PROCESS, lease_end()
-    turn.save(update_fields=["state", "lease_holder", "lease_until"])
-    exchanges = history.load(conversation)
-    reply = Message.objects.create(
-        conversation=conversation, turn=turn, role=Message.Role.ASSISTANT, state=Message.State.STREAMING
+    if turn.state == Turn.State.QUEUED:
+        turn.state, turn.lease_holder, turn.lease_until = Turn.State.RUNNING, PROCESS, lease_end()
+        rows.save(turn, "state", "lease_holder", "lease_until")
+    exchanges, question = history.load(conversation)
+    reply = Message(
+        conversation_id=conversation.pk,
+        turn_id=turn.pk,
+        role=Message.Role.ASSISTANT,
+        state=Message.State.STREAMING,
     )
-    return Job(turn, conversation, customer, reply.pk, exchanges)
+    return Job(turn, conversation, customer, rows.insert(reply).pk, exchanges, question)
 
 
 def lock(conversation_id: UUID) -> Conversation | None:
     """For the engine's own work on a turn, whose owner was checked when it was queued."""
-    found = Conversation.objects.select_for_update(no_key=True).filter(pk=conversation_id)  # noqa: TID251
-    return next(iter(found), None)
+    return next(iter(rows.find(Conversation, pk=conversation_id, lock=True)), None)
 
 
 def start_next(conversation: Conversation) -> Job | None:
-    unfinished = list(conversation.turns.unfinished())
+    unfinished = unfinished_turns(conversation)
     if [turn.state for turn in unfinished] != [Turn.State.QUEUED]:
         return None
     job = start(unfinished[0], conversation, conversation.customer)

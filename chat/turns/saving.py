@@ -4,23 +4,27 @@ import logging
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 from uuid import UUID
 
 from django.db import connection, transaction
 from django.db.models import Sum
 from django.utils import timezone
 
-from chat import accounting, review
+from chat import accounting, review, rows
 from chat.bus import PROCESS
 from chat.conf import conf
 from chat.events import USAGE_FIELDS, Done, Error, Event, Source, ToolFinished
 from chat.help.sources import sources_of
 from chat.models import Conversation, Message, ModelCall, Reason, ToolCall, Turn
+from chat.privacy import spend
 from chat.turns import history, queue, server_tools
 from chat.turns.queue import Job
 from chat.turns.reply import INTERRUPTED, STOPPED, Ending, Snapshot
 
 logger = logging.getLogger(__name__)
+
+_OURS: dict[str, Any] = {"lease_holder": PROCESS, "lease_until__isnull": False}
 
 
 def _write(snapshots: list[Snapshot]) -> None:
@@ -41,9 +45,9 @@ def _write(snapshots: list[Snapshot]) -> None:
 @transaction.atomic
 def save_progress(snapshots: list[Snapshot]) -> dict[int, bool]:
     """Save and renew the leases. Gives, for each turn that is still ours, whether a stop was requested."""
-    ours = Turn.objects.unfinished().filter(lease_holder=PROCESS, pk__in=[one.turn_id for one in snapshots])
-    held = dict(ours.select_for_update().order_by("pk").values_list("pk", "stop_requested"))
-    ours.update(lease_until=queue.lease_end())
+    ours = {**_OURS, "pk__in": [one.turn_id for one in snapshots]}
+    held = dict(rows.values(Turn, "pk", "stop_requested", lock=True, **ours))
+    rows.update(Turn, ours, lease_until=queue.lease_end())
     _write([snapshot for snapshot in snapshots if snapshot.turn_id in held])
     return held
 
@@ -52,7 +56,7 @@ def save_progress(snapshots: list[Snapshot]) -> dict[int, bool]:
 def trim_history(job: Job, tokens: int) -> list[history.Exchange]:
     """Without the lease it trims nothing: later turns may have moved the start of the history."""
     queue.lock(job.conversation.pk)
-    if not Turn.objects.unfinished().filter(pk=job.turn.pk, lease_holder=PROCESS).exists():
+    if not Turn.objects.filter(pk=job.turn.pk, **_OURS).exists():
         return job.history
     return history.trim(job.conversation, job.history, tokens)
 
@@ -69,10 +73,15 @@ def finish(
     conversation_id: UUID, snapshot: Snapshot, ending: Ending, last_event: int, go_on: bool
 ) -> Finished:
     conversation = queue.lock(conversation_id)
-    ours = Turn.objects.unfinished().filter(pk=snapshot.turn_id, lease_holder=PROCESS)
-    if conversation is None or not ours.update(
-        state=Turn.State.FINISHED, lease_until=None, last_event=last_event
+    if conversation is None or not rows.update(
+        Turn,
+        {**_OURS, "pk": snapshot.turn_id},
+        state=Turn.State.FINISHED,
+        lease_until=None,
+        last_event=last_event,
     ):
+        if not Turn.objects.filter(pk=snapshot.turn_id).exists():
+            spend.book_erased(snapshot.customer_id, snapshot.calls)
         return Finished(saved=False)
     _write([snapshot])
     _close(conversation_id, snapshot.turn_id, ending)
@@ -99,8 +108,12 @@ def _unanswered(conversation_id: UUID, reply_id: int) -> list[int]:
 
 
 def _close(conversation_id: UUID, turn_id: int, ending: Ending) -> None:
-    Message.objects.filter(turn_id=turn_id, state=Message.State.STREAMING).update(
-        state=ending.state, error_code=ending.code, retryable=ending.retryable
+    rows.update(
+        Message,
+        {"turn_id": turn_id, "state": Message.State.STREAMING},
+        state=ending.state,
+        error_code=ending.code,
+        retryable=ending.retryable,
     )
     if ending.state != Message.State.COMPLETE:
         ToolCall.objects.filter(turn_id=turn_id, outcome=ToolCall.Outcome.RUNNING).update(

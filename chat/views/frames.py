@@ -8,10 +8,12 @@ from django.http import QueryDict
 from django.utils.html import escape
 from django.utils.safestring import SafeString
 
+from chat import rows
 from chat.access import Customer
 from chat.background import run_db
 from chat.events import Delta, Reset, Status, ToolFinished
 from chat.models import Controls, Message
+from chat.orders.gateway import run_with_orders
 from chat.rendering.bubbles import Bubble, render_bubbles
 from chat.rendering.cards import render_cards
 from chat.rendering.live import LiveMarkdown
@@ -67,7 +69,7 @@ class Page:
             if watcher.transcript_changed:
                 watcher.transcript_changed = False
                 # A frame of its own: htmx finds all of a frame's targets before it swaps any.
-                bubbles, surroundings = await run_db(self._load)
+                bubbles, surroundings = await run_with_orders(self._load)
                 yield self._show(bubbles) + self._surround(surroundings)
             yield await self._live.frame() if self._live else ""
             await watcher.wait()
@@ -75,7 +77,7 @@ class Page:
     def _load(self) -> tuple[list[Bubble], dict[str, SafeString]]:
         customer, conversation_id = self.watcher.sign_in.customer, self.watcher.conversation_id
         # Ownership was checked when the page connected, and a conversation never changes hands.
-        messages = Message.objects.filter(conversation_id=conversation_id, id__gt=self._cursor)
+        messages = rows.find(Message, without="content", conversation_id=conversation_id, id__gt=self._cursor)
         return render_bubbles(customer, messages), render_surroundings(customer, conversation_id)
 
     def _surround(self, parts: dict[str, SafeString]) -> str:
@@ -141,6 +143,6 @@ class LiveReply:
             frame += partial(f"m{self.message_id}-status", "innerHTML swapEmpty:true", escape(status))
         if numbers != self._order_numbers:
             self._order_numbers = numbers
-            cards = await run_db(render_cards, self._customer, numbers)
+            cards = await run_with_orders(render_cards, self._customer, numbers)
             frame += partial(f"m{self.message_id}-cards", "innerMorph", cards)
         return frame

@@ -15,6 +15,8 @@ from chat.access import Customer
 from chat.background import run_db
 from chat.models import Message
 from chat.models.conversations import MAX_TITLE_LENGTH
+from chat.orders.gateway import run_with_orders
+from chat.privacy import cards
 from chat.refusals import bad_request, not_found
 from chat.rendering.bubbles import render_bubbles
 from chat.sessions import SignIn
@@ -43,7 +45,7 @@ def list_context(customer: Customer, search: str = "", offset: int = 0) -> dict[
 
 def transcript_context(customer: Customer, conversation_id: UUID, before: int = 0) -> dict[str, Any]:
     """The caller has checked whose conversation it is."""
-    found = Message.objects.filter(conversation_id=conversation_id).order_by("-id")
+    found = Message.objects.filter(conversation_id=conversation_id).defer("content").order_by("-id")
     found = found.filter(id__lt=before) if before else found
     bubbles = render_bubbles(customer, found[: MESSAGES_AT_ONCE + 1])
     return {"bubbles": bubbles[:MESSAGES_AT_ONCE][::-1], "has_earlier": len(bubbles) > MESSAGES_AT_ONCE}
@@ -60,7 +62,7 @@ async def conversations(request: HttpRequest, sign_in: SignIn) -> HttpResponseBa
 async def earlier(request: HttpRequest, sign_in: SignIn, conversation_id: UUID) -> HttpResponseBase:
     await run_db(access.conversation, sign_in.customer, conversation_id)
     before = as_id(request.GET.get("before", ""))
-    context = await run_db(transcript_context, sign_in.customer, conversation_id, before)
+    context = await run_with_orders(transcript_context, sign_in.customer, conversation_id, before)
     return HttpResponse(render_to_string("chat/parts/transcript.html", context))
 
 
@@ -74,6 +76,7 @@ async def rename(request: HttpRequest, sign_in: SignIn, conversation_id: UUID) -
     title = " ".join(clean_text(request.POST.get("title", "")).split())
     if not 0 < len(title) <= MAX_TITLE_LENGTH:
         raise bad_request(_("A title needs 1 to %(limit)d characters.") % {"limit": MAX_TITLE_LENGTH})
+    title = await run_with_orders(cards.mask, title, sign_in.customer)
     await run_db(_change, sign_in.customer, conversation_id, title=title, renamed=True)
     hub.announce_change(conversation_id)
     return HttpResponse(status=204)

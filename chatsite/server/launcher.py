@@ -12,6 +12,7 @@ from twisted.internet import defer, reactor
 from chat.claude.client import close_client
 from chat.turns import housekeeping, runner
 from chatsite.server.backpressure import Backpressure
+from chatsite.server.connection import Connection
 from chatsite.server.http import Factory
 
 MAX_SOCKET_MESSAGE_BYTES = 256 * 1024
@@ -46,6 +47,7 @@ class Server(Daphne):
     def _begin(self) -> None:
         twisted: Any = reactor
         self._port = twisted.adoptStreamPort(self._listener.fileno(), self._listener.family, Factory(self))
+        self._port.transport = Connection
         self._listener.close()
         # Turns that the last process left behind must not wait for a first request.
         asyncio.get_event_loop().call_soon(housekeeping.start)

@@ -15,7 +15,7 @@ import pytest
 
 from chat import background
 from chat.models import Conversation, Message, ToolCall, Turn
-from chat.rendering.bubbles import render_bubble
+from chat.rendering.bubbles import render_bubbles
 from chat.turns import housekeeping, hub, presence, runner
 from tests.engine.interleaving.model import any_answer
 from tests.engine.interleaving.visit import Visit
@@ -28,7 +28,7 @@ SEEDS = os.environ.get("INTERLEAVING_SEEDS", "1").split(",")
 
 @pytest.fixture(autouse=True)
 def _fast_forward(monkeypatch, settings, quick_retries):
-    monkeypatch.setattr("chat.claude.stream.FRAME_SECONDS", 0.002)
+    monkeypatch.setattr("chat.claude.pacing.FRAME_SECONDS", 0.002)
     monkeypatch.setattr("chat.turns.housekeeping.SAVE_SECONDS", 0.06)
     monkeypatch.setattr("chat.turns.housekeeping.FEED_LINGER_SECONDS", 0.05)
     monkeypatch.setattr("chat.turns.presence.SETTLING_SECONDS", 0.005)
@@ -121,7 +121,7 @@ def assert_watchers_saw_what_is_stored(visit, conversation, seen):
         text, ending = stored.get(one.turn_id or turn_of[one.client_id], ("", "stopped"))
         assert one.ending == ending, one
         assert one.text in (text, None), one
-    finals = [without_buttons(render_bubble(conversation.customer, message)) for message in messages]
+    finals = [without_buttons(bubble.html) for bubble in render_bubbles(conversation.customer, messages)]
     for page in visit.pages:
         for final in finals:
             while final not in without_buttons(page.seen):

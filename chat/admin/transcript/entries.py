@@ -30,7 +30,7 @@ class Entry:
 def load_entries(conversation: Conversation, found: QuerySet[Message]) -> list[Entry]:
     """The same few queries for any number of messages."""
     # Bubbles first: if a reply ends in between, its entry still counts as running and is loaded again.
-    bubbles = {bubble.id: bubble for bubble in render_bubbles(conversation.customer, found)}
+    bubbles = {bubble.id: bubble for bubble in render_bubbles(conversation.customer, found.defer("content"))}
     messages = list(found.filter(pk__in=bubbles).select_related("feedback", "author"))
     calls = calls_by_reply(messages)
     verdicts = defaultdict(list)

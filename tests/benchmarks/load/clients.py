@@ -1,5 +1,6 @@
 """One customer of each server. `ask` yields what arrives, piece by piece, up to the reply's end."""
 
+import asyncio
 import json
 import uuid
 
@@ -30,6 +31,10 @@ class Client:
 
     async def connect(self):
         pass
+
+    async def settle(self):
+        """Lets the server finish what connecting or the last reply set off."""
+        await asyncio.sleep(0.1)
 
 
 class PageSocket(Client):

@@ -66,7 +66,7 @@ async def ask_again_and_again(client, level, delay):
 
 
 async def measure(server, make_client, shoppers):
-    """Starts are spread over one reply's length, and every client is past its first reply before it counts."""
+    """Starts are spread over one reply's length. Measuring begins when all are past their first reply."""
     level = Level(len(shoppers))
     async with clients.session() as http:
         tasks = [

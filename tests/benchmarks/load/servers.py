@@ -61,10 +61,11 @@ def running(command, *, cores=(SERVER_CORE,), env=None, cwd=ROOT):
 
 
 @contextmanager
-def paced_api():
+def paced_api(pinned=True):
     """From here on, every server that is started talks to it, with a dummy key."""
-    os.sched_setaffinity(0, {DRIVER_CORE})
-    with running(lambda port: [sys.executable, HERE / "paced_api.py", port], cores={DRIVER_CORE}) as api:
+    cores = {DRIVER_CORE} if pinned else CORES
+    os.sched_setaffinity(0, cores)
+    with running(lambda port: [sys.executable, HERE / "paced_api.py", port], cores=cores) as api:
         os.environ.update(ANTHROPIC_BASE_URL=api.url, ANTHROPIC_API_KEY="paced")
         yield api
 

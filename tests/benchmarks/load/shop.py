@@ -63,3 +63,27 @@ def abandon_turns():
     from chat.models import Turn
 
     Turn.objects.unfinished().update(state=Turn.State.FINISHED, lease_until=None)
+
+
+def give_order(shopper, number):
+    from tests.support.cast import make_order
+
+    make_order(shopper.user, number, "Trail shoes", status="shipped")
+
+
+def long_conversation(shopper, messages):
+    """Its id and that of its last message."""
+    from chat.models import Conversation, Message
+    from chat.turns.prompt import customer_message
+
+    question = "Could you tell me when the parcel with my shoes is likely to arrive?"
+    answer = "Earlier answer: it left our warehouse on **Monday**, and should be with you this week. " * 4
+    asked = {"role": "customer", "text": question, "content": [customer_message(question)]}
+    content = [{"role": "assistant", "content": [{"type": "text", "text": answer}]}]
+    answered = {"role": "assistant", "text": answer, "content": content}
+    conversation = Conversation.objects.create(customer=shopper.user, title="A parcel", topic="other")
+    made = Message.objects.bulk_create(
+        Message(conversation=conversation, **(answered if number % 2 else asked))
+        for number in range(messages)
+    )
+    return conversation.pk, made[-1].pk if made else 0
