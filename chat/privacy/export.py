@@ -15,7 +15,7 @@ from django.utils import timezone
 from chat import mail
 from chat.background import run_slow
 from chat.models import Conversation, ErasureRequest, Message, Order, Photo, Reading
-from chat.orders import lookup
+from chat.orders import lookup, tables
 from chat.orders.source import OrderData
 from chat.privacy import deleting, subjects
 from chat.privacy.subjects import Subject
@@ -73,7 +73,7 @@ def _write(subject: Subject, file: IO[bytes], *, for_staff: bool) -> None:
         def add(name: str, data: Any) -> None:
             archive.writestr(name, json.dumps(data, cls=DjangoJSONEncoder, ensure_ascii=False, indent=2))
 
-        add("orders.json", list(_orders(subject)))
+        add("orders.json", [_order(order) for order in _orders(subject)])
         if subject.user is None:
             return
         add("account.json", _account(subject.user) | (_account_records(subject) if for_staff else {}))
@@ -128,22 +128,19 @@ def _account_records(subject: Subject) -> Json:
     }
 
 
-def _orders(subject: Subject) -> Iterator[Json]:
-    # No source is asked for these, as they have no customer.
-    for row in subject.ownerless_orders().prefetch_related("items", "shipments"):
-        yield _order(row, row.items.all(), row.shipments.all())
+def _orders(subject: Subject) -> Iterator[OrderData]:
+    yield from tables.in_full(subject.ownerless_orders())
     for offset in count(0, ORDERS_AT_ONCE) if subject.user else ():
-        page = lookup.search(subject.user, limit=ORDERS_AT_ONCE, offset=offset)
-        if not page:
+        if not (page := lookup.search(subject.user, limit=ORDERS_AT_ONCE, offset=offset)):
             return
-        yield from (_order(order, order.items, order.shipments) for order in page)
+        yield from page
 
 
-def _order(order: Order | OrderData, items: Iterable[Any], shipments: Iterable[Any]) -> Json:
+def _order(order: OrderData) -> Json:
     return {
         **_pick(order, "number email status source_status placed_at eta currency total refunded"),
-        "items": _each(items, "name sku quantity unit_price fulfilment"),
-        "shipments": _each(shipments, "carrier tracking_number shipped_at"),
+        "items": _each(order.items, "name sku quantity unit_price fulfilment"),
+        "shipments": _each(order.shipments, "carrier tracking_number shipped_at"),
     }
 
 
