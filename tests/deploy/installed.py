@@ -46,7 +46,8 @@ def test_help_and_version_leave_the_folder_empty(tmp_path):
 
 
 def test_every_template_and_static_file_is_ours_and_not_the_one_that_it_overrides(tmp_path):
-    lookups = {"templates": "loader.get_template(name).origin.name", "static": "finders.find(name)"}
+    template = "loader.get_template(name).origin.name"
+    lookups = {"templates": template, "chatsite/templates": template, "static": "finders.find(name)"}
     program = "from django.template import loader; from django.contrib.staticfiles import finders\n"
     files = []
     for folder, lookup in lookups.items():
