@@ -9,7 +9,7 @@ class ChatConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        from chat import checks, fulltext, roles  # noqa: F401
+        from chat import checks, fulltext, host_checks, roles  # noqa: F401
         from chat.help import index
         from chat.privacy import wiring
 

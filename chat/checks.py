@@ -7,12 +7,14 @@ from typing import Any
 
 from django.conf import settings
 from django.core.checks import CheckMessage, Error, register
+from django.core.exceptions import ImproperlyConfigured
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from chat.claude import compatibility, prices, shapes
 from chat.claude.options import Options, Strict, options
 from chat.conf import Conf, conf
+from chat.orders import gateway
 from chat.tools import registry
 
 SETTINGS_HINT = "docs/configuration.md lists each setting and its values."
@@ -29,6 +31,8 @@ def check_settings(**kwargs: Any) -> list[CheckMessage]:
         conf()
     except ValidationError as invalid:
         return errors + [_bad_setting(problem) for problem in invalid.errors()]
+    if unloadable := list(_unloadable_code()):
+        return errors + unloadable
     try:
         options()
     except ValidationError as invalid:
@@ -47,6 +51,19 @@ def _misspelt_settings() -> Iterator[Error]:
         if name.startswith("CHAT_") and name[5:] not in known:
             for match in get_close_matches(name[5:], known, 1, 0.8):
                 yield Error(f"{name} is not a setting.", hint=f"Did you mean CHAT_{match}?", id="chat.E002")
+
+
+def _unloadable_code() -> Iterator[Error]:
+    try:
+        gateway.source()
+    except Exception as error:
+        hint = "Give the dotted path of a subclass of chat.orders.source.OrderSource that takes no arguments."
+        yield Error(f"CHAT_ORDER_SOURCE: {conf().order_source}: {error}", hint, id="chat.E006")
+    try:
+        registry.tools()
+    except ImproperlyConfigured as error:
+        hint = "List dotted paths of chat.tools.Tool objects, each with a name of its own. See docs/embed.md."
+        yield Error(f"CHAT_EXTRA_TOOLS: {error}", hint, id="chat.E007")
 
 
 def _bad_setting(problem: ErrorDetails) -> Error:

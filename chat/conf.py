@@ -94,6 +94,9 @@ class Conf(BaseModel):
     shop_daily_budget: Dollars = Decimal(100)
     staff_emails: CommaList = ()
     opening_hours: Annotated[tuple[hours.Shift, ...], BeforeValidator(hours.parse)] = ()
+    order_source: str = ""
+    order_source_seconds: PositiveFloat = 3
+    extra_tools: CommaList = ()
     orders_stale_hours: Annotated[float, Field(gt=0, le=1_000_000)] = 26
 
     # Off in a shop's own project, where an account is more than a way into the chat.

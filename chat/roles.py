@@ -38,7 +38,6 @@ ROLES = {
             for action in ("view", "add", "change", "delete")
         ),
         "view_orderimport",
-        "add_orderimport",
         "view_dashboard",
     ],
 }

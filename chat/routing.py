@@ -3,16 +3,20 @@
 import re
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from itertools import cycle
 from typing import Any
 
 from asgiref.sync import ThreadSensitiveContext
 from channels.routing import URLRouter
-from django.urls import path, re_path
+from django.conf import settings
+from django.core.handlers.asgi import ASGIHandler
+from django.urls import Resolver404, path, resolve
+from django.utils import translation
 
+from chat.claude.client import close_client
 from chat.consumers import NoSuchSocket, PageConsumer
-from chat.turns import housekeeping
+from chat.turns import housekeeping, runner
 from chat.views.streams import CLEANUP
 
 Application = Callable[..., Awaitable[None]]
@@ -27,17 +31,63 @@ _MAY_STREAM = re.compile(
 _stream_threads = cycle([ThreadPoolExecutor(1, thread_name_prefix="chat-stream") for _ in range(4)])
 
 
-def with_chat(django_application: Application) -> Application:
-    sockets = URLRouter([*websocket_urlpatterns, re_path("", NoSuchSocket.as_asgi())])
+def with_chat(project: Application) -> Application:
+    """`project` is Django's application, or a router around it that has sockets and lifespan of its own."""
+    sockets = URLRouter(websocket_urlpatterns)
+    other_sockets = NoSuchSocket.as_asgi() if isinstance(project, ASGIHandler) else project
 
     async def application(scope: dict[str, Any], receive: Any, send: Any) -> None:
+        if scope["type"] == "lifespan":
+            await _lifespan(project, scope, receive, send)
+            return
         housekeeping.start()
         if scope["type"] == "websocket":
-            await sockets(scope, receive, send)
+            if ours := _our_part(scope["path"]):
+                await sockets({**scope, "path_remaining": ours}, receive, send)
+            else:
+                await other_sockets(scope, receive, send)
             return
         async with AsyncExitStack() as cleanup:
             if _MAY_STREAM.search(scope.get("path", "")):
                 await cleanup.enter_async_context(ThreadSensitiveContext(executor=next(_stream_threads)))
-            await django_application({**scope, CLEANUP: cleanup}, receive, send)
+            await project({**scope, CLEANUP: cleanup}, receive, send)
 
     return application
+
+
+def _our_part(address: str) -> str:
+    """The socket lives below the chat's page, wherever the project's URLs put that."""
+    prefix, marker, rest = address.rpartition("ws/c/")
+    if marker and websocket_urlpatterns[0].pattern.match(marker + rest):
+        language = translation.get_language_from_path(prefix) or settings.LANGUAGE_CODE
+        with suppress(Resolver404), translation.override(language):
+            page = resolve(prefix)
+            if (page.app_names[-1:], page.url_name) == (["chat"], "new"):
+                return marker + rest
+    return ""
+
+
+async def _lifespan(project: Application, scope: dict[str, Any], receive: Any, send: Any) -> None:
+    """We start and stop just before the project does, and answer for it if it takes no such events."""
+    project_listens = False
+
+    async def next_event() -> dict[str, Any]:
+        nonlocal project_listens
+        project_listens = True
+        event: dict[str, Any] = await receive()
+        if event["type"] == "lifespan.startup":
+            housekeeping.start()
+        else:
+            await runner.drain()
+            await close_client()
+        return event
+
+    try:
+        await project(scope, next_event, send)
+    except Exception:
+        # An exception is how an ASGI application declines.
+        if project_listens:
+            raise
+    if not project_listens:
+        for _ in ("startup", "shutdown"):
+            await send({"type": f"{(await next_event())['type']}.complete"})

@@ -1,13 +1,14 @@
 from django.urls import path
 
 from chat.views import api, articles, branding, feedback, health, history, live, pages, photos, privacy
+from chat.views.hosting import hosted
 
 app_name = "chat"
 
 PAGE = "c/<uuid:conversation_id>/"
 API = "api/conversations/<uuid:conversation_id>/"
 
-urlpatterns = [
+urlpatterns = hosted(
     path("", pages.chat, name="new"),
     path(PAGE, pages.chat, name="conversation"),
     path(PAGE + "live/", live.frames, name="live"),
@@ -32,4 +33,4 @@ urlpatterns = [
     path(API + "handoff/", api.handoff, name="api-handoff"),
     path("healthz", health.healthz, name="healthz"),
     *photos.urlpatterns,
-]
+)

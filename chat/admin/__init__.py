@@ -1,13 +1,18 @@
 """The staff side."""
 
+from django.conf import settings
+
 from chat.admin import (  # noqa: F401
     controls,
     conversations,
     dashboard,
     help,
     inbox,
-    orders,
     privacy,
     readings,
     reviews,
 )
+
+# Not through conf(), whose complaints must wait for the system checks.
+if not getattr(settings, "CHAT_ORDER_SOURCE", ""):
+    from chat.admin import orders  # noqa: F401

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from chat.conf import conf
 from chat.models import Dashboard
-from chat.orders import lookup
+from chat.orders import gateway, tables
 from chat.stats.panels import PANELS
 from chat.stats.period import Period
 
@@ -34,7 +34,7 @@ class DashboardAdmin(admin.ModelAdmin):
         if not self.has_view_permission(request):
             raise PermissionDenied
         chosen = request.GET["days"] if request.GET.get("days") in PERIODS else DEFAULT_PERIOD
-        period, updated_at = Period(int(chosen)), lookup.data_updated_at()
+        period, updated_at = Period(int(chosen)), tables.updated_at()
         allowed = timedelta(hours=conf().orders_stale_hours)
         context = {
             **self.admin_site.each_context(request),
@@ -43,7 +43,8 @@ class DashboardAdmin(admin.ModelAdmin):
             "chosen": chosen,
             "period": period,
             "panels": [panel(period) for panel in PANELS],
-            "orders_updated_at": updated_at,
-            "orders_are_stale": not updated_at or timezone.now() - updated_at > allowed,
         }
+        if gateway.uses_our_tables():
+            context["orders_updated_at"] = updated_at
+            context["orders_are_stale"] = not updated_at or timezone.now() - updated_at > allowed
         return TemplateResponse(request, "admin/dashboard/page.html", context)

@@ -21,7 +21,6 @@ def may_import(request: HttpRequest) -> bool:
     return request.user.has_perms(["chat.add_order", "chat.change_order"])
 
 
-@admin.register(OrderImport)
 class OrderImportAdmin(admin.ModelAdmin):
     list_display = [
         "file_name",

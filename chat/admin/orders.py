@@ -10,13 +10,15 @@ from django.utils import timezone
 from django.utils.text import Truncator
 
 from chat.admin import order_search
-from chat.admin.imports import may_import
+from chat.admin.imports import OrderImportAdmin, may_import
 from chat.admin.order_form import AmountInput, OrderForm
-from chat.models import Conversation, Order, OrderItem, OrderLookup, Shipment
+from chat.models import Conversation, Order, OrderImport, OrderItem, OrderLookup, Shipment
 from chat.orders.importing.numbers import spelled
 
 SHOWN_CONVERSATIONS = 50
 AMOUNTS: Any = {DecimalField: {"widget": AmountInput}}
+
+admin.site.register(OrderImport, OrderImportAdmin)
 
 
 class ItemInline(admin.TabularInline):

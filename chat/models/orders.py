@@ -31,7 +31,12 @@ class Order(models.Model):
     number = models.CharField(max_length=64, unique=True)
     key = models.CharField(max_length=128, editable=False, db_index=True)
     customer = models.ForeignKey(
-        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="chat_orders"
+        settings.AUTH_USER_MODEL,
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="chat_orders",
+        db_index=False,
     )
     email = models.EmailField(blank=True, help_text="As the order gives it. Only the customer grants access.")
     status = models.CharField(max_length=20, choices=OrderStatus, blank=True)
@@ -49,7 +54,11 @@ class Order(models.Model):
     )
 
     class Meta:
-        indexes = [models.Index(fields=["placed_at"], name="chat_order_placed")]
+        indexes = [
+            models.Index(fields=["placed_at"], name="chat_order_placed"),
+            # Lists a customer's numbers without a visit to each order's row.
+            models.Index(fields=["customer", "placed_at", "id", "number"], name="chat_order_numbers"),
+        ]
 
     def __str__(self) -> str:
         return self.number

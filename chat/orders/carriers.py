@@ -3,7 +3,7 @@
 import re
 from urllib.parse import quote
 
-from chat.models import Shipment
+from chat.orders.source import ShipmentData
 
 # By the first words of the carrier's name: shops add the service, as in "UPS® Ground".
 _TRACKING_PAGES = {
@@ -17,7 +17,7 @@ _TRACKING_PAGES = {
 }
 
 
-def tracking_url(shipment: Shipment) -> str:
+def tracking_url(shipment: ShipmentData) -> str:
     """Empty for a carrier that we do not know."""
     words = re.findall(r"[^\W_]+", shipment.carrier.casefold())
     page = _TRACKING_PAGES.get(" ".join(words[:2])) or _TRACKING_PAGES.get("".join(words[:1]))

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from chat.models import Order
+from chat.orders.source import OrderData
 
 MAX_ITEMS = 100
 MAX_LISTED_ITEMS = 10
@@ -30,8 +30,8 @@ def timestamp(moment: datetime | None) -> str:
     return moment.astimezone(timezone.get_default_timezone()).isoformat(timespec="minutes")
 
 
-def in_full(order: Order) -> dict[str, Any]:
-    items = list(order.items.all())
+def in_full(order: OrderData) -> dict[str, Any]:
+    items = order.items
     return _known(
         order_id=order.number,
         status=order.status or "unknown",
@@ -52,13 +52,13 @@ def in_full(order: Order) -> dict[str, Any]:
         further_items=len(items[MAX_ITEMS:]) or None,
         shipments=[
             _known(carrier=one.carrier, tracking_number=one.tracking_number, shipped_at=_day(one.shipped_at))
-            for one in list(order.shipments.all())[:MAX_ITEMS]
+            for one in order.shipments[:MAX_ITEMS]
         ],
     )
 
 
-def in_brief(order: Order) -> dict[str, Any]:
-    names = [item.name for item in order.items.all()]
+def in_brief(order: OrderData) -> dict[str, Any]:
+    names = [item.name for item in order.items]
     return _known(
         order_id=order.number,
         status=order.status or "unknown",

@@ -1,36 +1,43 @@
-"""Finds a customer's orders from what people type."""
+"""Finds a customer's orders from what people type, in whichever source the shop has.
+
+Any function that takes a customer may raise `OrdersUnavailable`.
+"""
 
 import re
 import unicodedata
+from collections.abc import Iterator, Sequence
 from datetime import date, datetime
+from itertools import islice
 
-from django.db.models import F, Max, QuerySet
+from django.utils import timezone
 
-from chat import access
 from chat.access import Customer
-from chat.models import Order, OrderImport, OrderItem, order_key
+from chat.models import order_key
+from chat.orders.gateway import OrdersUnavailable, ask
+from chat.orders.source import OrderData
+
+# The most that a source is asked for in one call.
+ORDERS_AT_ONCE = 100
 
 _WELL_FORMED = re.compile(r"[#№\s]*\w[\w\s#./\-\u2010-\u2015\u2212]*")
-_NEWEST_FIRST = (F("placed_at").desc(nulls_last=True), "-id")
 
 
 def is_well_formed(number: str) -> bool:
     return bool(_WELL_FORMED.fullmatch(unicodedata.normalize("NFKC", number)) and order_key(number))
 
 
-def _in_full(orders: QuerySet[Order]) -> QuerySet[Order]:
-    return orders.prefetch_related("items", "shipments")
+def _numbers(customer: Customer) -> list[str]:
+    return ask(lambda source: list(source.numbers(customer)))
 
 
 def matching_numbers(customer: Customer, typed: str) -> list[str]:
     """The numbers of the customer's orders that `typed` can mean; only the closest kind of match counts."""
-    owned = access.orders(customer)
+    owned = _numbers(customer)
     if not is_well_formed(typed):
-        return list(owned.filter(number=typed).values_list("number", flat=True))
+        return [typed] if typed in owned else []
     key = order_key(typed)
-    near = list(
-        owned.filter(key__contains=key.lstrip("0")).order_by(*_NEWEST_FIRST).values_list("number", "key")
-    )
+    core = key.lstrip("0") or "0"
+    near = [(number, stored) for number in _may_hold(core, owned) if core in (stored := order_key(number))]
     return (
         [number for number, _ in near if number.lstrip("#").upper() == typed.strip().lstrip("#").upper()]
         or [number for number, stored in near if stored == key]
@@ -38,8 +45,24 @@ def matching_numbers(customer: Customer, typed: str) -> list[str]:
     )
 
 
-def by_numbers(customer: Customer, numbers: list[str]) -> list[Order]:
-    found = {order.number: order for order in _in_full(access.orders(customer).filter(number__in=numbers))}
+def _may_hold(core: str, numbers: list[str]) -> list[str]:
+    """A quick sieve: working out the keys of 1,000 numbers would take longer than reading them."""
+    for digit in set(core).intersection("0123456789"):
+        numbers = [number for number in numbers if digit in number or not number.isascii()]
+    return numbers
+
+
+def by_numbers(customer: Customer, numbers: Sequence[str]) -> list[OrderData]:
+    return list(_in_full(customer, numbers))
+
+
+def _in_full(customer: Customer, numbers: Sequence[str]) -> Iterator[OrderData]:
+    for start in range(0, len(numbers), ORDERS_AT_ONCE):
+        yield from _fetch(customer, numbers[start : start + ORDERS_AT_ONCE])
+
+
+def _fetch(customer: Customer, numbers: Sequence[str]) -> list[OrderData]:
+    found = ask(lambda source: {order.number: order for order in source.orders(customer, numbers)})
     return [found[number] for number in numbers if number in found]
 
 
@@ -52,22 +75,22 @@ def search(
     status: str = "",
     placed_after: date | None = None,
     placed_before: date | None = None,
-) -> list[Order]:
+) -> list[OrderData]:
     """Newest first. Both dates are inclusive, and an order without a date passes them: it may be meant."""
-    orders = access.orders(customer)
-    if status:
-        orders = orders.filter(status=status)
-    if placed_after:
-        orders = orders.exclude(placed_at__date__lt=placed_after)
-    if placed_before:
-        orders = orders.exclude(placed_at__date__gt=placed_before)
-    if stems := _stems(product):
-        # Compared here because SQLite ignores case in ASCII only.
-        items = OrderItem.objects.filter(order__in=orders).values_list("order_id", "name", "sku")
-        orders = orders.filter(
-            pk__in={pk for pk, name, sku in items if all(stem in _fold(f"{name} {sku}") for stem in stems)}
+    numbers, stems = _numbers(customer), _stems(product)
+    if not (stems or status or placed_after or placed_before):
+        return by_numbers(customer, numbers[offset : offset + limit])
+
+    def matches(order: OrderData) -> bool:
+        day = order.placed_at and timezone.localdate(order.placed_at, timezone.get_default_timezone())
+        names = (_fold(f"{item.name} {item.sku}") for item in order.items)
+        return (
+            status in ("", order.status)
+            and (not day or (placed_after or date.min) <= day <= (placed_before or date.max))
+            and (not stems or any(all(stem in name for stem in stems) for name in names))
         )
-    return list(_in_full(orders.order_by(*_NEWEST_FIRST))[offset : offset + limit])
+
+    return list(islice(filter(matches, _in_full(customer, numbers)), offset, offset + limit))
 
 
 def _fold(text: str) -> str:
@@ -81,9 +104,13 @@ def _stems(words: str) -> list[str]:
     return [re.sub(r"(?<=\w{3})(ies|es|s|y)$", "", word) for word in re.findall(r"\w+", _fold(words))]
 
 
-def data_updated_at(order: Order | None = None) -> datetime | None:
-    """When the shop's order data was last brought up to date; for one order, later if staff edited it."""
-    imported: datetime | None = OrderImport.objects.aggregate(at=Max("finished_at"))["at"]
-    if order:
-        return max(order.updated_at, imported or order.updated_at)
-    return imported or access.last_order_change()
+def data_updated_at(customer: Customer) -> datetime | None:
+    return ask(lambda source: source.as_of(customer))
+
+
+def belongs_to_another(customer: Customer, typed: str) -> bool:
+    """For the staff's log only. A failure counts as no, or it could set a foreign order apart."""
+    try:
+        return ask(lambda source: bool(source.belongs_to_another(customer, typed)))
+    except OrdersUnavailable:
+        return False

@@ -1,16 +1,17 @@
-"""Order cards, drawn from the database with the customer's rights and never from the model's words."""
+"""Order cards, drawn from the order source with the customer's rights and never from the model's words."""
 
 from dataclasses import dataclass
-from datetime import datetime
 
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import pgettext_lazy
 
 from chat.access import Customer
-from chat.models import Order, OrderStatus
+from chat.models import OrderStatus
 from chat.orders import lookup
 from chat.orders.carriers import tracking_url
+from chat.orders.gateway import OrdersUnavailable
+from chat.orders.source import OrderData
 
 ITEMS_IN_VIEW = 5
 
@@ -39,17 +40,17 @@ class Step:
     current: bool
 
 
-def _timeline(order: Order) -> list[Step]:
+def _timeline(order: OrderData) -> list[Step]:
     if (now := _STEP_OF.get(order.status)) is None:
         return []
     return [
-        Step(order.get_status_display() if index == now > 0 else str(label), index <= now, index == now)
+        Step(order.status_label if index == now > 0 else str(label), index <= now, index == now)
         for index, label in enumerate(_STEPS)
     ]
 
 
-def _render_card(order: Order, updated_at: datetime) -> SafeString:
-    items = list(order.items.all())
+def render_card(order: OrderData) -> SafeString:
+    items = order.items
     context = {
         "order": order,
         "timeline": _timeline(order),
@@ -58,26 +59,21 @@ def _render_card(order: Order, updated_at: datetime) -> SafeString:
         "further_items": items[ITEMS_IN_VIEW:],
         "shipments": [
             (shipment, tracking_url(shipment))
-            for shipment in order.shipments.all()
+            for shipment in order.shipments
             if shipment.carrier or shipment.tracking_number
         ],
-        "updated_at": updated_at,
     }
     return render_to_string("chat/parts/card.html", context)
 
 
 def cards_by_number(customer: Customer, numbers: list[str]) -> dict[str, SafeString]:
-    """The same few queries for any number of orders."""
-    orders = lookup.by_numbers(customer, list(dict.fromkeys(numbers))) if numbers else []
-    if not orders:
-        return {}
-    # No card's data is older than that of the order that changed first.
-    earliest = lookup.data_updated_at(min(orders, key=lambda order: order.updated_at))
-    return {
-        order.number: _render_card(order, max(order.updated_at, earliest or order.updated_at))
-        for order in orders
-    }
+    """The same few queries for any number of orders. While they cannot be read, a notice stands for each."""
+    try:
+        orders = lookup.by_numbers(customer, list(dict.fromkeys(numbers)))
+    except OrdersUnavailable:
+        return dict.fromkeys(numbers, render_to_string("chat/parts/orders_unavailable.html"))
+    return {order.number: render_card(order) for order in orders}
 
 
 def render_cards(customer: Customer, numbers: list[str]) -> SafeString:
-    return mark_safe("".join(cards_by_number(customer, numbers).values()))
+    return mark_safe("".join(dict.fromkeys(cards_by_number(customer, numbers).values())))

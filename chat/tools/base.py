@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 from uuid import UUID
 
+from django.core.serializers.json import DjangoJSONEncoder
 from pydantic import BaseModel, ConfigDict
 
 from chat.access import Customer
@@ -52,7 +53,7 @@ class ToolResult:
 
     @property
     def text(self) -> str:
-        return json.dumps(self.data, ensure_ascii=False)
+        return json.dumps(self.data, ensure_ascii=False, cls=DjangoJSONEncoder)
 
 
 @dataclass(frozen=True)

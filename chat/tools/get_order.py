@@ -1,8 +1,7 @@
 from django.utils.translation import gettext as _
 from pydantic import Field
 
-from chat import access
-from chat.models import ToolCall, order_key
+from chat.models import ToolCall
 from chat.orders import describe, lookup
 from chat.tools import Arguments, Tool, ToolContext, ToolResult
 
@@ -19,12 +18,12 @@ def run(context: ToolContext, arguments: GetOrder) -> ToolResult:
     numbers = lookup.matching_numbers(context.customer, arguments.order_id)
     if len(numbers) == 1:
         for order in lookup.by_numbers(context.customer, numbers):
-            updated = describe.timestamp(lookup.data_updated_at(order))
+            updated = describe.timestamp(order.as_of)
             return ToolResult(
                 {"order": describe.in_full(order), "data_updated_at": updated}, order_numbers=numbers
             )
 
-    updated = describe.timestamp(lookup.data_updated_at())
+    updated = describe.timestamp(lookup.data_updated_at(context.customer))
     if len(numbers) > 1:
         return ToolResult.error(
             ToolCall.Outcome.AMBIGUOUS,
@@ -38,7 +37,7 @@ def run(context: ToolContext, arguments: GetOrder) -> ToolResult:
             "That is not an order number. Order numbers are letters and digits, such as A-1042.",
             data_updated_at=updated,
         )
-    foreign = access.belongs_to_another(context.customer, order_key(arguments.order_id))
+    foreign = lookup.belongs_to_another(context.customer, arguments.order_id)
     return ToolResult.error(
         ToolCall.Outcome.NOT_YOURS if foreign else ToolCall.Outcome.NOT_FOUND,
         "No order with that number was found on this customer's account.",

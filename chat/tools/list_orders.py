@@ -28,7 +28,7 @@ def run(context: ToolContext, arguments: ListOrders) -> ToolResult:
         {
             "orders": [describe.in_brief(order) for order in orders[:PAGE_SIZE]],
             "more": len(orders) > PAGE_SIZE,
-            "data_updated_at": describe.timestamp(lookup.data_updated_at()),
+            "data_updated_at": describe.timestamp(lookup.data_updated_at(context.customer)),
         }
     )
 

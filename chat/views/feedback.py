@@ -11,6 +11,7 @@ from chat.access import Customer
 from chat.background import run_db
 from chat.models import Feedback, Message, Reason
 from chat.models.feedback import MAX_COMMENT_LENGTH
+from chat.orders.gateway import run_with_orders
 from chat.privacy import cards
 from chat.refusals import bad_request, not_found
 from chat.sessions import SignIn
@@ -29,7 +30,7 @@ async def rate(request: HttpRequest, sign_in: SignIn, conversation_id: UUID) -> 
     if len(comment) > MAX_COMMENT_LENGTH:
         raise bad_request(_("A comment can have %(limit)d characters.") % {"limit": MAX_COMMENT_LENGTH})
     reply_id = as_id(request.POST.get("reply", ""))
-    comment = await run_db(cards.mask, comment, sign_in.customer)
+    comment = await run_with_orders(cards.mask, comment, sign_in.customer)
     await run_db(_store, sign_in.customer, conversation_id, reply_id, rating, comment)
     hub.announce_change(conversation_id)
     return HttpResponse(status=204)

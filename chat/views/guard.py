@@ -12,6 +12,7 @@ from django.views.decorators.csrf import csrf_exempt
 from chat import sessions
 from chat.background import run_db
 from chat.refusals import Refusal
+from chat.views.hosting import self_contained
 
 View = Callable[..., Coroutine[Any, Any, HttpResponseBase]]
 
@@ -32,8 +33,11 @@ def signed_in(*methods: str) -> Callable[[View], View]:
     def decorate(view: View) -> View:
         # Checked below instead, after sign-in: a stranger is told 401, not 403.
         @csrf_exempt
+        @self_contained
         @wraps(view)
         async def guarded(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
+            # GZipMiddleware would compress each piece of a stream apart, which browsers cannot read.
+            request.META.pop("HTTP_ACCEPT_ENCODING", None)
             response: HttpResponseBase
             try:
                 sign_in = await run_db(_check, request, methods)
@@ -54,6 +58,9 @@ def _check(request: HttpRequest, methods: tuple[str, ...]) -> sessions.SignIn:
     sign_in = sessions.authenticate(request.COOKIES.get(settings.SESSION_COOKIE_NAME))
     if request.method not in methods:
         raise Refusal(405, "method_not_allowed", f"Use {' or '.join(methods)}.")
+    # Our scripts send this header, whatever the project calls its own.
+    if token := request.headers.get("X-CSRFToken"):
+        request.META.setdefault(settings.CSRF_HEADER_NAME, token)
     check = _CsrfCheck(lambda request: HttpResponse())
     check.process_view(request, check.get_response, (), {})  # type: ignore[arg-type]
     return sign_in

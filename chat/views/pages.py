@@ -20,8 +20,9 @@ from chat.models import Controls, Conversation
 from chat.models.conversations import MAX_TITLE_LENGTH
 from chat.models.feedback import MAX_COMMENT_LENGTH
 from chat.orders import lookup
+from chat.orders.gateway import OrdersUnavailable
 from chat.refusals import Refusal
-from chat.rendering.cards import cards_by_number, render_cards
+from chat.rendering.cards import render_card
 from chat.rendering.surroundings import render_surroundings
 from chat.text import clean_text
 from chat.turns import intake, presence
@@ -74,7 +75,7 @@ def orders(request: HttpRequest) -> HttpResponse:
     offset = as_id(request.GET.get("from", "")[:9])
     found = lookup.search(request.user, limit=ORDERS_PER_PAGE + 1, offset=offset)
     context = {
-        "cards": render_cards(request.user, [order.number for order in found[:ORDERS_PER_PAGE]]),
+        "cards": [render_card(order) for order in found[:ORDERS_PER_PAGE]],
         "older": str(offset + ORDERS_PER_PAGE) if len(found) > ORDERS_PER_PAGE else "",
         "way_back": chat_address(request.user, request.GET.get("chat", "")),
     }
@@ -96,10 +97,13 @@ def chat_address(customer: Customer, conversation_id: str) -> str:
 
 def _welcome(customer: Customer, linked: str) -> dict[str, Any]:
     """`linked` is the order that the shop's link names. It is looked up among the customer's own."""
-    numbers = lookup.matching_numbers(customer, linked)[:RECENT_ORDERS] if linked else []
-    recent = lookup.search(customer, limit=RECENT_ORDERS)
+    try:
+        numbers = lookup.matching_numbers(customer, linked)[:RECENT_ORDERS] if linked else []
+        named, recent = lookup.by_numbers(customer, numbers), lookup.search(customer, limit=RECENT_ORDERS)
+    except OrdersUnavailable:
+        return {"orders_unavailable": True}
     return {
-        "linked_cards": list(cards_by_number(customer, numbers).items()),
+        "linked_cards": [(order.number, render_card(order)) for order in named],
         "linked_missing": bool(linked and not numbers),
         "orders": [order for order in recent if order.number not in numbers],
     }

@@ -17,7 +17,7 @@ from chat.claude_check import check_claude
 from chat.conf import conf
 from chat.help import loading
 from chat.models import Article, Order
-from chat.orders import sample
+from chat.orders import gateway, sample
 
 
 def public_url() -> str:
@@ -94,6 +94,8 @@ def staff() -> str:
 
 
 def orders() -> str:
+    if not gateway.uses_our_tables():
+        return f"read from {conf().order_source}"
     cure = "Run `orderline import_orders FILE`, or upload an export in the admin."
     stored = Order.objects.all()  # noqa: TID251
     if not stored.exists():

@@ -13,7 +13,7 @@ from chat.admin.upload_forms import OptionsForm
 from chat.models import Order, OrderImport, OrderUpload, OrderUploadPart
 from chat.orders import uploads
 from chat.orders.importing import ImportOptions
-from chat.orders.lookup import data_updated_at
+from chat.orders.tables import updated_at
 from tests.support.cast import make_user
 from tests.support.waiting import until
 
@@ -121,7 +121,7 @@ def test_an_old_file_is_as_old_as_the_browser_or_the_form_says(manager, told_by)
     page = upload(manager, **{told_by: saved.timestamp() if told_by == "saved_at" else saved.isoformat()})
     assert "allow_rollback" in [field.name for field in page.context["asked"]]
     confirm(manager, page)
-    assert (statuses()["A-1042"], data_updated_at()) == ("shipped", saved)
+    assert (statuses()["A-1042"], updated_at()) == ("shipped", saved)
 
 
 @pytest.mark.parametrize("permission", ["add_order", "change_order", "view_orderimport"])

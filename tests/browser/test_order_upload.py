@@ -6,7 +6,7 @@ from playwright.async_api import expect
 from chat.background import run_db
 from chat.models import Order
 from chat.orders import uploads
-from chat.orders.lookup import data_updated_at
+from chat.orders.tables import updated_at
 from chat.simulator import Reply
 from chatsite.server.admission import MAX_BODY_BYTES
 from tests.support.waiting import PATIENCE
@@ -37,7 +37,7 @@ async def test_staff_settle_an_ambiguity_look_at_the_preview_and_import(visitors
     await page.get_by_role("button", name="Import").click()
     await expect(page.get_by_role("status")).to_have_text("The file was imported.")
     assert str((await run_db(Order.objects.get)).eta) == "2026-04-03"
-    assert (await run_db(data_updated_at)).timestamp() == SAVED
+    assert (await run_db(updated_at)).timestamp() == SAVED
 
 
 async def test_a_large_file_is_checked_in_another_process_while_chats_go_on(

@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from chat.models import Order
-from chat.orders.lookup import data_updated_at
+from chat.orders.tables import in_full, updated_at
 
 HEADER = "order_id,email,status,placed_at,total\n"
 OLD = HEADER + "1,,processing,2026-03-01,10\n"
@@ -22,32 +22,32 @@ def total():
 def test_the_data_is_as_fresh_as_the_file_however_often_it_is_imported(load):
     for _ in range(2):
         load(NEW, saved=LAST_WEEK)
-        assert data_updated_at() == data_updated_at(Order.objects.first()) == LAST_WEEK
+        assert updated_at() == in_full(Order.objects.all())[0].as_of == LAST_WEEK
 
 
 def test_a_new_export_without_changes_makes_the_data_fresh(load):
     load(NEW, saved=LAST_WEEK)
     load(NEW, saved=YESTERDAY)
-    assert data_updated_at() == YESTERDAY
+    assert updated_at() == YESTERDAY
 
 
 @pytest.mark.parametrize("saved", [LAST_WEEK, NOW], ids=["by its time", "by its content, once copied"])
 def test_an_older_file_is_known(load, saved):
     load(NEW, saved=YESTERDAY)
     assert "Left alone" in load(OLD, saved=saved)
-    assert (total(), data_updated_at()) == (20, YESTERDAY)
+    assert (total(), updated_at()) == (20, YESTERDAY)
 
 
 def test_a_copy_whose_statuses_are_behind_is_not_fresh(load):
     load(OLD.replace("processing", "shipped"), saved=YESTERDAY)
     assert "does not count as fresh" in load(OLD)
-    assert (Order.objects.get().status, data_updated_at()) == ("shipped", YESTERDAY)
+    assert (Order.objects.get().status, updated_at()) == ("shipped", YESTERDAY)
 
 
 def test_an_older_file_still_adds_orders_that_are_missing(load):
     load(NEW, saved=YESTERDAY)
     assert "1 created" in load(OLD + "0,,delivered,2026-02-01,1\n", saved=LAST_WEEK)
-    assert (total(), data_updated_at()) == (20, YESTERDAY)
+    assert (total(), updated_at()) == (20, YESTERDAY)
 
 
 def test_a_staff_edit_yields_only_to_a_later_file(load):
@@ -61,6 +61,6 @@ def test_a_staff_edit_yields_only_to_a_later_file(load):
 
 def test_the_operator_may_state_the_time_but_not_one_in_the_future(load):
     load(NEW, "--exported-at", LAST_WEEK.isoformat())
-    assert data_updated_at() == LAST_WEEK
+    assert updated_at() == LAST_WEEK
     load(NEW, "--exported-at", "2099-01-01")
-    assert NOW <= data_updated_at() <= timezone.now()
+    assert NOW <= updated_at() <= timezone.now()

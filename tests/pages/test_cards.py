@@ -5,8 +5,9 @@ import pytest
 from django.utils import translation
 from django.utils.html import strip_tags
 
-from chat.models import Order, Shipment
+from chat.models import Order
 from chat.orders.carriers import tracking_url
+from chat.orders.source import ShipmentData
 from chat.rendering.cards import render_cards
 from chat.rendering.local import money
 from tests.support.cast import make_order
@@ -51,4 +52,4 @@ def test_money_is_written_in_its_currency_for_the_language(language, currency, w
     ],
 )
 def test_only_a_known_carrier_gets_a_link(carrier, number, url):
-    assert tracking_url(Shipment(carrier=carrier, tracking_number=number)) == url
+    assert tracking_url(ShipmentData(carrier=carrier, tracking_number=number)) == url

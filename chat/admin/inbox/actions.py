@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase, QueryDict
 
 from chat import handoff
 from chat.admin.inbox.rights import may_handle
-from chat.background import run_db
+from chat.orders.gateway import run_with_orders
 from chat.refusals import Refusal, bad_request
 from chat.sessions import SignIn
 from chat.views.frames import as_id
@@ -16,7 +16,7 @@ from chat.views.guard import signed_in
 
 @signed_in("POST")
 async def act(request: HttpRequest, sign_in: SignIn, conversation_id: UUID) -> HttpResponseBase:
-    await run_db(_perform, sign_in.customer, conversation_id, request.POST)
+    await run_with_orders(_perform, sign_in.customer, conversation_id, request.POST)
     return HttpResponse(status=204)
 
 

@@ -14,6 +14,7 @@ from chat.admin.inbox.rights import may_view
 from chat.admin.inbox.rows import render_inbox
 from chat.background import run_db
 from chat.models import Case
+from chat.orders.gateway import run_with_orders
 from chat.refusals import Refusal, not_found
 from chat.rendering.partials import partial
 from chat.sessions import SignIn
@@ -76,7 +77,7 @@ async def _frames(watcher: Watcher, render: Callable[[], dict[str, str]]) -> Asy
             yield ""
             continue
         watcher.transcript_changed, redraw_at = False, time.monotonic() + REDRAW_SECONDS
-        if not (parts := await run_db(render)):
+        if not (parts := await run_with_orders(render)):
             return
         yield "".join(
             partial(dom_id, "innerMorph", html) for dom_id, html in parts.items() if sent.get(dom_id) != html

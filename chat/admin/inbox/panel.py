@@ -10,6 +10,7 @@ from chat.admin.inbox.rights import may_handle
 from chat.admin.inbox.rows import load_rows
 from chat.models import Case, Note
 from chat.orders import lookup
+from chat.orders.gateway import OrdersUnavailable
 from chat.rendering.cards import render_cards
 
 EARLIER_CASES = 20
@@ -39,7 +40,10 @@ def render_panel(agent: Any, conversation_id: UUID) -> dict[str, str]:
         f"case-{name}": render_to_string(f"admin/inbox/{name}.html", context) for name in names
     }
     if agent.has_perm("chat.view_order"):
-        parts["case-orders"] = _orders(case) or SafeString("<p>This customer has no orders.</p>")
+        try:
+            parts["case-orders"] = _orders(case) or SafeString("<p>This customer has no orders.</p>")
+        except OrdersUnavailable:
+            parts["case-orders"] = SafeString("<p>The shop's orders cannot be read right now.</p>")
     return parts
 
 

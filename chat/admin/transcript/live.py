@@ -11,6 +11,7 @@ from chat.admin.transcript.page import MESSAGES_PER_PAGE, may_read
 from chat.background import run_db
 from chat.events import Delta
 from chat.models import Conversation
+from chat.orders.gateway import run_with_orders
 from chat.refusals import Refusal, not_found
 from chat.rendering.partials import partial
 from chat.sessions import SignIn
@@ -62,7 +63,7 @@ class LiveTranscript:
                 )
                 watcher.transcript_changed = False
                 # A frame of its own: htmx finds all of a frame's targets before it swaps any.
-                yield "".join(map(self._show, await run_db(self._load, start)))
+                yield "".join(map(self._show, await run_with_orders(self._load, start)))
             yield await self._reply.frame() if self._reply else ""
 
     def _took_a_step(self) -> bool:

@@ -9,7 +9,7 @@ from django.core.management.base import BaseCommand, CommandError
 from tqdm import tqdm
 
 from chat.models import OrderStatus
-from chat.orders import uploads
+from chat.orders import gateway, uploads
 from chat.orders.importing import ImportOptions, ImportRefused, apply_plan, plan_import
 from chat.orders.importing.dates import DATE_ORDERS, aware
 from chat.orders.importing.memory import rare_collections
@@ -67,6 +67,8 @@ class Command(BaseCommand):
         )
 
     def handle(self, *args: Any, file: Path, dry_run: bool, **given: Any) -> None:
+        if not gateway.uses_our_tables():
+            raise CommandError("CHAT_ORDER_SOURCE is set, so the chat would never read imported orders.")
         given |= {name: dict(given[name] or []) for name in ("statuses", "keep")}
         options = ImportOptions(**{field.name: given[field.name] for field in fields(ImportOptions)})
         quiet = not (self.stderr.isatty() and given["verbosity"])
