@@ -44,7 +44,7 @@ def values(
     sql, readers = _select(model, names, shape, last, lock and database.vendor != "sqlite")
     with database.cursor() as cursor:
         cursor.execute(sql, params)
-        found = cursor.fetchall()
+        found: list[tuple[Any, ...]] = cursor.fetchall()
     if raw or not any(readers):
         return found
     return [

@@ -76,7 +76,7 @@ def add_message(
     message = rows.insert(
         Message(
             conversation_id=conversation.pk,
-            turn_id=turn and turn.pk,
+            turn_id=turn.pk if turn else None,
             role=Message.Role.CUSTOMER,
             text=text,
             content=[content],

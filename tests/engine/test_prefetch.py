@@ -20,6 +20,10 @@ def lookups(call):
     return [(match[1], json.loads(match[2])) for match in found if match]
 
 
+def steps(events):
+    return [event.data for event in events if event.name in ("status", "tool")]
+
+
 @pytest.mark.parametrize(
     ("text", "clear", "unclear"),
     [
@@ -76,9 +80,7 @@ def test_a_foreign_order_behaves_like_a_missing_one(api, claude, omar):
     api.new_conversation()
     missing = api.events("Where is B-2009?")
     assert lookups(claude.calls[0])[0][1] == lookups(claude.calls[1])[0][1]
-    assert str([event[1:] for event in foreign[:-1]]).replace("2001", "2009") == str(
-        [event[1:] for event in missing[:-1]]
-    )
+    assert str(steps(foreign)).replace("2001", "2009") == str(steps(missing))
     assert list(ToolCall.objects.order_by("pk").values_list("outcome", flat=True)) == [
         "not_yours",
         "not_found",
