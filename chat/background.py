@@ -47,23 +47,20 @@ def _releasing(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T
             close_old_connections()
 
 
-async def _in_thread(threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:
-    # The context carries the language and the trace. sync_to_async would also copy it back, at some cost.
-    return await asyncio.get_running_loop().run_in_executor(threads, contextvars.copy_context().run, work)
-
-
 async def run_db(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Run short ORM code off the event loop, and hold no connection afterwards."""
-    return await _in_thread(_database_threads, partial(_releasing, function, *args, **kwargs))
+    return await run_on(_database_threads, function, *args, **kwargs)
 
 
 async def run_slow(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Like `run_db`, for code that may wait on something else: a tool, a mail server."""
-    return await _in_thread(_slow_threads, partial(_releasing, function, *args, **kwargs))
+    return await run_on(_slow_threads, function, *args, **kwargs)
 
 
 async def run_on(
     threads: ThreadPoolExecutor, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs
 ) -> T:
     """Like `run_db`, on the caller's own threads."""
-    return await _in_thread(threads, partial(_releasing, function, *args, **kwargs))
+    work = partial(_releasing, function, *args, **kwargs)
+    # The context carries the language and the trace. sync_to_async would also copy it back, at some cost.
+    return await asyncio.get_running_loop().run_in_executor(threads, contextvars.copy_context().run, work)

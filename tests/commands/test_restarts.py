@@ -37,7 +37,7 @@ def test_after_kill_9_saved_text_is_kept_and_the_queued_message_is_answered(serv
     writing.send_async("First")
     until(lambda: claude.calls)
     writing.send_async("Second")
-    looking_up.send_async("Where is A-1042?")
+    looking_up.send_async("Where is my parcel?")
     until(lambda: ToolCall.objects.filter(outcome="running").exists())
     until(lambda: Message.objects.filter(text="So far ").exists())
 
