@@ -1,5 +1,6 @@
 """What the app needs from the Django project around it. Each fault comes with its cure."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -29,6 +30,14 @@ def check_project(**kwargs: Any) -> list[CheckMessage]:
         *(Error(message, cure, id="chat.E010") for message, cure in faults),
         *(Warning(message, cure, id="chat.W010") for message, cure in _drawbacks()),
     ]
+
+
+@register("chat", deploy=True)
+def check_address(**kwargs: Any) -> list[CheckMessage]:
+    if getattr(settings, "CHAT_PUBLIC_URL", ""):
+        return []
+    cure = "Set it to the site's origin, such as https://shop.example.com."
+    return [Warning("Links in the chat's emails need CHAT_PUBLIC_URL.", cure, id="chat.W011")]
 
 
 def _missing_parts() -> Iterator[tuple[str, str]]:
@@ -100,6 +109,11 @@ def _unfit_database() -> Iterator[tuple[str, str]]:
 
 
 def _drawbacks() -> Iterator[tuple[str, str]]:
+    if re.match(r"https?://[^/]+/.", getattr(settings, "CHAT_PUBLIC_URL", "") or ""):
+        yield (
+            "CHAT_PUBLIC_URL has a path, and links in emails would add the chat's own to it.",
+            "Give only the scheme and host.",
+        )
     if settings.SESSION_ENGINE.endswith(".signed_cookies"):
         yield (
             "A session in a cookie cannot be revoked, so an open chat outlives signing out.",
@@ -108,9 +122,9 @@ def _drawbacks() -> Iterator[tuple[str, str]]:
     if not apps.is_installed("django.contrib.staticfiles") or not settings.STATIC_URL:
         return
     storage: Any = staticfiles_storage
-    if isinstance(storage, HashedFilesMixin) and not storage.support_js_module_import_aggregation:  # type: ignore[attr-defined]
+    if isinstance(storage, HashedFilesMixin) and not storage.support_js_module_import_aggregation:
         yield (
-            "The chat's scripts import each other by unhashed names, which browsers may keep past an upgrade.",
+            "The chat's scripts import each other by unhashed names, which browsers may keep too long.",
             "Subclass your static storage with support_js_module_import_aggregation = True.",
         )
     if "//" in settings.STATIC_URL:

@@ -1,0 +1,101 @@
+"""A project that does not suit the chat is told so at start, with the cure."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from django.conf import settings as site
+from django.contrib import admin
+from django.core.checks import run_checks
+from django.db import connection
+
+from chat.orders.source import OrderSource
+from chat.tools import get_order
+
+
+async def asynchronous(context, arguments): ...
+
+
+class Unfinished(OrderSource):
+    def numbers(self, customer):
+        return []
+
+
+class Replica:
+    def db_for_read(self, model, **hints):
+        return "replica"
+
+
+clashing = replace(get_order.tool)
+badly_named = replace(get_order.tool, name="my tool")
+unvalidated = replace(get_order.tool, name="mine", arguments=dict)
+awaited = replace(get_order.tool, name="mine", run=asynchronous)
+urlpatterns = []
+HASHED = {"staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.ManifestStaticFilesStorage"}}
+
+
+def complaints():
+    return "\n".join(f"{one.msg} {one.hint}" for one in run_checks(tags=["chat"]))
+
+
+def test_the_stand_alone_site_suits_it():
+    assert complaints() == ""
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "words"),
+    [
+        ("CHAT_ORDER_SOURCE", "shop.nowhere.Orders", "No module named 'shop'"),
+        ("CHAT_ORDER_SOURCE", f"{__name__}.Unfinished", "abstract method"),
+        ("CHAT_ORDER_SOURCE", f"{__name__}.Replica", "lacks methods"),
+        ("CHAT_EXTRA_TOOLS", "shop.nowhere.tool", "shop.nowhere.tool: No module named 'shop'"),
+        ("CHAT_EXTRA_TOOLS", [f"{__name__}.Replica"], "not a chat.tools.Tool"),
+        ("CHAT_EXTRA_TOOLS", [f"{__name__}.clashing"], "another tool is called get_order"),
+        ("CHAT_EXTRA_TOOLS", [f"{__name__}.badly_named"], "a name takes"),
+        ("CHAT_EXTRA_TOOLS", [f"{__name__}.unvalidated"], "must subclass"),
+        ("CHAT_EXTRA_TOOLS", [f"{__name__}.awaited"], "must not be async"),
+        ("USE_TZ", False, "Set USE_TZ = True"),
+        ("USE_THOUSAND_SEPARATOR", True, "intcomma"),
+        ("FORCE_SCRIPT_NAME", "/shop", "put the prefix in your URL patterns"),
+        ("MIDDLEWARE", [one for one in site.MIDDLEWARE if "Csrf" not in one], "CsrfViewMiddleware"),
+        ("ROOT_URLCONF", __name__, 'include("chat.urls")'),
+        ("ROOT_URLCONF", __name__, "admin.site.urls"),
+        ("TEMPLATES", [], "APP_DIRS"),
+        ("DATABASE_ROUTERS", [Replica()], "routers"),
+        ("SESSION_ENGINE", "django.contrib.sessions.backends.signed_cookies", "outlives signing out"),
+        ("CHAT_PUBLIC_URL", "https://shop.example.com/support/", "scheme and host"),
+        ("STATIC_URL", "https://cdn.example.com/", "own origin"),
+    ],
+)
+def test_a_fault_is_named_with_its_cure(settings, name, value, words):
+    setattr(settings, name, value)
+    assert words in complaints()
+
+
+def test_a_deployment_should_know_its_address():
+    assert "chat.W011" in [one.id for one in run_checks(tags=["chat"], include_deployment_checks=True)]
+
+
+def test_hashed_files_should_hash_imports_too(settings, tmp_path):
+    settings.STATIC_ROOT, settings.STORAGES = tmp_path, HASHED
+    assert "support_js_module_import_aggregation" in complaints()
+
+
+@pytest.mark.parametrize(
+    ("vendor", "words"), [("sqlite", "IMMEDIATE"), ("mysql", "Use PostgreSQL or SQLite")]
+)
+def test_an_unfit_database_is_refused(monkeypatch, vendor, words):
+    monkeypatch.setitem(connection.settings_dict, "OPTIONS", {})
+    monkeypatch.setattr(connection, "vendor", vendor)
+    assert words in complaints()
+
+
+def test_the_apps_templates_override_none_of_djangos_or_allauths():
+    ours = Path(__file__).parents[2] / "templates"
+    admins = {path.name for path in Path(admin.__file__).parent.glob("templates/admin/*.html")}
+    admins -= {"filter.html"}
+    for path in ours.rglob("*.html"):
+        parts = path.relative_to(ours).parts
+        # The admin also looks for its names, except a filter's, under admin/APP/ and admin/APP/MODEL/.
+        is_ours = "chat" in parts[:2] or (parts[0] == "admin" and path.name not in admins)
+        assert is_ours, path
