@@ -49,8 +49,10 @@ def fill(count):
             "INSERT INTO chat_shipment (order_id, carrier, tracking_number) "
             "SELECT id, 'UPS', '1Z' || id FROM chat_order"
         )
-        if connection.vendor == "postgresql":
-            cursor.execute("ANALYZE")
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            # As autovacuum does soon after an import. Until then, an index cannot answer by itself.
+            cursor.execute("VACUUM ANALYZE")
     return users.objects.filter(pk__in=[1, 2]).order_by("-pk")
 
 

@@ -1,5 +1,6 @@
 """A project that does not suit the chat is told so at start, with the cure."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -92,10 +93,13 @@ def test_an_unfit_database_is_refused(monkeypatch, vendor, words):
 
 def test_the_apps_templates_override_none_of_djangos_or_allauths():
     ours = Path(__file__).parents[2] / "templates"
-    admins = {path.name for path in Path(admin.__file__).parent.glob("templates/admin/*.html")}
-    admins -= {"filter.html"}
-    for path in ours.rglob("*.html"):
-        parts = path.relative_to(ours).parts
-        # The admin also looks for its names, except a filter's, under admin/APP/ and admin/APP/MODEL/.
-        is_ours = "chat" in parts[:2] or (parts[0] == "admin" and path.name not in admins)
-        assert is_ours, path
+    names = {path.relative_to(ours).as_posix() for path in ours.rglob("*.html")}
+    outside = {name for name in names if not name.startswith(("chat/", "admin/chat/"))}
+    admins = {f"admin/{path.name}" for path in Path(admin.__file__).parent.glob("templates/admin/*.html")}
+    # The admin looks for these under admin/APP/ too, and a shop may have an app called orders.
+    by_app = re.compile(
+        r"/(actions|app_index|change_|delete_|object_history|pagination|search_form|submit_line)"
+    )
+    assert {
+        name for name in outside if not name.startswith("admin/") or name in admins or by_app.search(name)
+    } == set()
