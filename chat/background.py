@@ -19,6 +19,8 @@ T = TypeVar("T")
 
 # Apart, so that a shop's slow tool cannot hold up every other customer's reply.
 _database_threads = ThreadPoolExecutor(3, thread_name_prefix="chat-db")
+# So that showing a reply never queues behind writers who wait for SQLite's lock.
+_reading_threads = ThreadPoolExecutor(2, thread_name_prefix="chat-read")
 _slow_threads = ThreadPoolExecutor(16, thread_name_prefix="chat-slow")
 
 tasks: set[asyncio.Task[Any]] = set()
@@ -50,6 +52,11 @@ def _releasing(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T
 async def run_db(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Run short ORM code off the event loop, and hold no connection afterwards."""
     return await run_on(_database_threads, function, *args, **kwargs)
+
+
+async def run_reading(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """Like `run_db`, for code that writes nothing."""
+    return await run_on(_reading_threads, function, *args, **kwargs)
 
 
 async def run_slow(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:

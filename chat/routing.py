@@ -31,6 +31,10 @@ _MAY_STREAM = re.compile(
 _stream_threads = cycle([ThreadPoolExecutor(1, thread_name_prefix="chat-stream") for _ in range(4)])
 
 
+def may_stream(address: str) -> bool:
+    return bool(_MAY_STREAM.search(address))
+
+
 def with_chat(project: Application) -> Application:
     """`project` is Django's application, or a router around it that has sockets and lifespan of its own."""
     sockets = URLRouter(websocket_urlpatterns)
@@ -48,7 +52,7 @@ def with_chat(project: Application) -> Application:
                 await other_sockets(scope, receive, send)
             return
         async with AsyncExitStack() as cleanup:
-            if _MAY_STREAM.search(scope.get("path", "")):
+            if may_stream(scope.get("path", "")):
                 await cleanup.enter_async_context(ThreadSensitiveContext(executor=next(_stream_threads)))
             await project({**scope, CLEANUP: cleanup}, receive, send)
 

@@ -16,7 +16,7 @@ def join_surrogates(text: str) -> str:
 
 
 def clean_text(text: str) -> str:
-    if text.isprintable():
+    if text.replace("\n", "").isprintable():
         return text
     return _CONTROL.sub("", _LINE_BREAK.sub("\n", join_surrogates(text)))
 

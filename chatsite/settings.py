@@ -51,6 +51,7 @@ INSTALLED_APPS = [
 # Every one must be async-capable, or it would hold a thread for each stream.
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "chatsite.shortcut.straight_to_streams",
     "chatsite.compression.compress_static_text",
     "servestatic.middleware.ServeStaticMiddleware",
     "csp.middleware.CSPMiddleware",

@@ -2,17 +2,19 @@
 
 import asyncio
 import socket
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 
 from aiohttp import ClientHandlerType, ClientRequest, ClientResponse
-from aiohttp.connector import Connection
 
 FRAME_SECONDS = 0.08
 # Frames grow with the number of streams, rather than every stream falling behind.
 STREAMS_AT_FULL_RATE = 100
 LONGEST_FRAME_SECONDS = 0.15
+# Streams that wake together run the same code one after another, while it is in the processor's cache.
+TICK_SECONDS = 0.025
 # The SDK hands over at most this much at once, so a full read means that more is waiting.
 FULL_READ = 16 * 1024
 
@@ -22,33 +24,46 @@ _streams = 0
 
 class Pace:
     def __init__(self) -> None:
-        self.connection: Connection | None = None
+        self._transport: asyncio.Transport | None = None
+        self._socket: socket.socket | None = None
+
+    def attach(self, transport: asyncio.Transport | None) -> None:
+        self.detach()
+        if transport and not transport.is_closing():
+            # Borrowed, not duplicated. uvloop's own stand-in would build such an object for every call.
+            self._transport = transport
+            self._socket = socket.socket(fileno=transport.get_extra_info("socket").fileno())
+
+    def detach(self) -> None:
+        if self._socket:
+            self._socket.detach()
+        self._transport = self._socket = None
 
     async def rest(self) -> None:
         """Meanwhile the kernel keeps what arrives, instead of waking the event loop for each delta."""
-        seconds = min(FRAME_SECONDS * max(1, _streams / STREAMS_AT_FULL_RATE), LONGEST_FRAME_SECONDS)
-        transport = self.connection.transport if self.connection else None
-        _wake_at(transport, FULL_READ)
+        seconds = FRAME_SECONDS
+        if _streams > STREAMS_AT_FULL_RATE:
+            seconds = min(seconds * _streams / STREAMS_AT_FULL_RATE, LONGEST_FRAME_SECONDS)
+            seconds += TICK_SECONDS / 2 - (time.monotonic() + seconds + TICK_SECONDS / 2) % TICK_SECONDS
+        self._wake_at(FULL_READ)
         try:
             await asyncio.sleep(seconds)
         finally:
-            _wake_at(transport, 1)
+            self._wake_at(1)
 
-
-def _wake_at(transport: asyncio.Transport | None, waiting_bytes: int) -> None:
-    if transport and not transport.is_closing():
-        # Windows has no such option.
-        with suppress(OSError):
-            transport.get_extra_info("socket").setsockopt(
-                socket.SOL_SOCKET, socket.SO_RCVLOWAT, waiting_bytes
-            )
+    def _wake_at(self, waiting_bytes: int) -> None:
+        # Once the transport closes, its descriptor may be another socket's.
+        if self._socket and self._transport and not self._transport.is_closing():
+            # Windows has no such option.
+            with suppress(OSError):
+                self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, waiting_bytes)
 
 
 async def note_connection(request: ClientRequest, send: ClientHandlerType) -> ClientResponse:
     """An aiohttp middleware. The SDK's response does not say which socket it comes from."""
     response = await send(request)
-    if pace := _current.get(None):
-        pace.connection = response.connection
+    if (pace := _current.get(None)) and response.connection:
+        pace.attach(response.connection.transport)
     return response
 
 
@@ -61,4 +76,5 @@ def paced() -> Iterator[Pace]:
         yield pace
     finally:
         _streams -= 1
+        pace.detach()
         _current.reset(token)

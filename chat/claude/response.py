@@ -4,6 +4,8 @@ import json
 import time
 from typing import Any
 
+from pydantic_core import from_json
+
 from chat.claude.errors import ClaudeError, from_error_event
 from chat.events import USAGE_FIELDS
 from chat.text import StreamCleaner, clean_json, clean_text, join_surrogates
@@ -52,7 +54,7 @@ class Response:
         try:
             for line in lines:
                 if line.startswith(b"data:") and not (self.complete or self.failure):
-                    text.append(self._apply(json.loads(line[5:].decode())))
+                    text.append(self._apply(_parse_event(line[5:])))
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError) as error:
             self.failure = ClaudeError("upstream", f"malformed stream: {error!r}")
         return self._cleaner.feed("".join(text))
@@ -158,6 +160,14 @@ class Response:
             for field in ("thinking", "signature"):
                 block[field] = join_surrogates((block.get(field) or "") + joined(field))
         return block
+
+
+def _parse_event(data: bytes) -> Any:
+    try:
+        return from_json(data)
+    except ValueError:
+        # Only the slow parser takes half an emoji, which a delta may end with.
+        return json.loads(data.decode())
 
 
 def _parse_arguments(arguments: str) -> Block | None:

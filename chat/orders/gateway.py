@@ -12,7 +12,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import close_old_connections, connections
 from django.utils.module_loading import import_string
 
-from chat.background import run_db, run_on
+from chat.background import run_db, run_on, run_reading
 from chat.conf import conf
 from chat.orders.source import OrderSource
 from chat.orders.tables import OrderTables
@@ -97,3 +97,8 @@ async def run_with_orders(function: Callable[P, T], *args: P.args, **kwargs: P.k
     if uses_our_tables():
         return await run_db(function, *args, **kwargs)
     return await run_on(_reader_threads, function, *args, **kwargs)
+
+
+async def read_with_orders(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """The same for `run_reading`."""
+    return await (run_reading if uses_our_tables() else run_with_orders)(function, *args, **kwargs)

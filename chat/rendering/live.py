@@ -6,7 +6,7 @@ from chat.rendering.unfinished import abridge, is_plain, last_block, ready_lengt
 from chat.text import StreamCleaner
 
 # How far the window may grow before it is shortened; further while only plain words come.
-_WINDOW_SLACK = 150
+_WINDOW_SLACK = 250
 _PLAIN_SLACK = 1000
 # Work on more than _FREE_LENGTH characters is paid for by text received. Markdown that keeps changing
 # its own beginning is then redrawn ever more rarely, instead of costing the square of its length.

@@ -1,6 +1,7 @@
 """A reply's Markdown as safe HTML."""
 
 import re
+from functools import cache
 from html import unescape
 from urllib.parse import quote
 
@@ -70,18 +71,26 @@ def last_block_lines(text: str) -> list[tuple[str, int]]:
 
 
 def _parse(text: str, positions: bool = False) -> str:
-    columns = max((row.strip("> \t|").count("|") + 1 for row in _DELIMITER_ROW.findall(text)), default=0)
+    rows = _DELIMITER_ROW.findall(text) if "|" in text else ()
+    columns = max((row.strip("> \t|").count("|") + 1 for row in rows), default=0)
+    tables = columns <= MAX_COLUMNS and columns * text.count("\n") <= MAX_PADDED_CELLS + len(text)
+    extensions, options = _options(tables, positions)
+    spoiled = _UNWANTED_SYNTAX.sub(lambda match: match[0] + _SPOILER, text)
+    html = comrak.render_markdown(spoiled, extensions, None, options)
+    return html.replace(_SPOILER, "").replace(_SPOILER_IN_ADDRESS, "")
+
+
+@cache
+def _options(tables: bool, positions: bool) -> tuple[comrak.ExtensionOptions, comrak.RenderOptions]:
     extensions = comrak.ExtensionOptions()
-    extensions.table = columns <= MAX_COLUMNS and columns * text.count("\n") <= MAX_PADDED_CELLS + len(text)
+    extensions.table = tables
     extensions.cjk_friendly_emphasis = True
     options = comrak.RenderOptions()
     options.escape = options.hardbreaks = options.compact_html = True
     # With `escape` on, this only stops comrak from blanking addresses that we show as text.
     options.unsafe_ = True
     options.sourcepos = positions
-    spoiled = _UNWANTED_SYNTAX.sub(lambda match: match[0] + _SPOILER, text)
-    html = comrak.render_markdown(spoiled, extensions, None, options)
-    return html.replace(_SPOILER, "").replace(_SPOILER_IN_ADDRESS, "")
+    return extensions, options
 
 
 def _adapt(html: str) -> str:

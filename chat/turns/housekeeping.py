@@ -10,6 +10,7 @@ from django.db import DatabaseError, OperationalError
 from chat import bus, limits, mail, relay, sessions
 from chat.background import run_db, run_slow, spawn
 from chat.models import Controls, Turn
+from chat.orders import uploads
 from chat.privacy import scrubbing
 from chat.stats import rollup
 from chat.turns import hub, mirroring, presence, runner, saving, summaries
@@ -22,6 +23,7 @@ SAVE_SECONDS = 3.0
 # Streams get their turn in between.
 SNAPSHOTS_AT_ONCE = 25
 SIGN_IN_CHECK_SECONDS = 10.0
+UPLOAD_CHECK_SECONDS = 3600.0
 # A client that was cut off near the end can still resume event by event.
 FEED_LINGER_SECONDS = 30.0
 
@@ -41,6 +43,7 @@ def start() -> None:
             spawn(_repeat(send_mail, SAVE_SECONDS)),
             spawn(_repeat(rollup.catch_up, rollup.SECONDS_BETWEEN)),
             spawn(_repeat(scrubbing.scrub_when_due, scrubbing.SECONDS_BETWEEN)),
+            spawn(_repeat(forget_uploads, UPLOAD_CHECK_SECONDS)),
             spawn(_repeat(end_signed_out, SIGN_IN_CHECK_SECONDS)),
             spawn(_repeat(catch_up_on_lost_news, relay.BEAT_SECONDS)),
             spawn(relay.keep_running()),
@@ -66,7 +69,7 @@ async def save_running() -> None:
     for run in runs.values():
         snapshots.append(run.reply.snapshot())
         if len(snapshots) % SNAPSHOTS_AT_ONCE == 0:
-            await asyncio.sleep(0.001)
+            await asyncio.sleep(0.02)
     held = await run_db(saving.save_progress, snapshots)
     for turn_id, run in runs.items():
         if turn_id not in held:
@@ -136,6 +139,10 @@ async def follow_controls() -> None:
 
 async def send_mail() -> None:
     await run_slow(mail.send_due)
+
+
+async def forget_uploads() -> None:
+    await run_slow(uploads.forget_old)
 
 
 async def end_signed_out() -> None:

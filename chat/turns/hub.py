@@ -1,7 +1,7 @@
 """Who is watching what in this process. Everything here runs on the event loop."""
 
 import asyncio
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from uuid import UUID
 
 from chat import bus
@@ -23,7 +23,9 @@ class Watcher:
     is_staff: bool = False
     transcript_changed: bool = True
     signed_out: bool = False
-    _woken: asyncio.Event = field(default_factory=asyncio.Event)
+    # What an asyncio.Event does, for one waiter and more cheaply.
+    _woken: bool = False
+    _sleep: asyncio.Future[None] | None = None
 
     @property
     def customer_key(self) -> str:
@@ -31,11 +33,15 @@ class Watcher:
         return str(self.sign_in.customer.pk)
 
     def wake(self) -> None:
-        self._woken.set()
+        self._woken = True
+        if self._sleep and not self._sleep.done():
+            self._sleep.set_result(None)
 
     async def wait(self) -> None:
-        await self._woken.wait()
-        self._woken.clear()
+        if not self._woken:
+            self._sleep = asyncio.Future()
+            await self._sleep
+        self._woken = False
 
 
 # The shop's notice, as last read.

@@ -13,7 +13,7 @@ from chat.access import Customer
 from chat.background import run_db
 from chat.events import Delta, Reset, Status, ToolFinished
 from chat.models import Controls, Message
-from chat.orders.gateway import run_with_orders
+from chat.orders.gateway import read_with_orders
 from chat.rendering.bubbles import Bubble, render_bubbles
 from chat.rendering.cards import render_cards
 from chat.rendering.live import LiveMarkdown
@@ -69,7 +69,7 @@ class Page:
             if watcher.transcript_changed:
                 watcher.transcript_changed = False
                 # A frame of its own: htmx finds all of a frame's targets before it swaps any.
-                bubbles, surroundings = await run_with_orders(self._load)
+                bubbles, surroundings = await read_with_orders(self._load)
                 yield self._show(bubbles) + self._surround(surroundings)
             yield await self._live.frame() if self._live else ""
             await watcher.wait()
@@ -143,6 +143,6 @@ class LiveReply:
             frame += partial(f"m{self.message_id}-status", "innerHTML swapEmpty:true", escape(status))
         if numbers != self._order_numbers:
             self._order_numbers = numbers
-            cards = await run_with_orders(render_cards, self._customer, numbers)
+            cards = await read_with_orders(render_cards, self._customer, numbers)
             frame += partial(f"m{self.message_id}-cards", "innerMorph", cards)
         return frame

@@ -10,7 +10,7 @@ from django.middleware.csrf import CsrfViewMiddleware
 from django.views.decorators.csrf import csrf_exempt
 
 from chat import sessions
-from chat.background import run_db
+from chat.background import run_reading
 from chat.refusals import Refusal
 from chat.views.hosting import self_contained
 
@@ -40,7 +40,7 @@ def signed_in(*methods: str) -> Callable[[View], View]:
             request.META.pop("HTTP_ACCEPT_ENCODING", None)
             response: HttpResponseBase
             try:
-                sign_in = await run_db(_check, request, methods)
+                sign_in = await run_reading(_check, request, methods)
                 response = await view(request, sign_in, **kwargs)
             except Refusal as refusal:
                 response = refusal_response(refusal)

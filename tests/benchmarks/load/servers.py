@@ -1,7 +1,9 @@
 """Starts the servers under test on one core. This process and the paced API share another."""
 
+import ctypes
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -39,6 +41,12 @@ class Server:
         return int(Path(f"/proc/{self.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6
 
 
+def _confine(cores):
+    os.sched_setaffinity(0, cores)
+    # PR_SET_PDEATHSIG: a server must not outlive a benchmark that was killed.
+    ctypes.CDLL(None).prctl(1, signal.SIGKILL)
+
+
 @contextmanager
 def running(command, *, cores=(SERVER_CORE,), env=None, cwd=ROOT):
     """`command` is given the port."""
@@ -49,7 +57,7 @@ def running(command, *, cores=(SERVER_CORE,), env=None, cwd=ROOT):
         cwd=cwd,
         stdout=subprocess.DEVNULL,
         stderr=LOG,
-        preexec_fn=lambda: os.sched_setaffinity(0, cores),
+        preexec_fn=lambda: _confine(cores),
     )
     try:
         until(lambda: process.poll() is not None or is_listening(port), 120)
