@@ -23,27 +23,40 @@ MIN_PREFIX_LENGTH = 4
 UNSPACED = r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]"
 # Python and PostgreSQL both apply these to decomposed text, so that the two databases see the same words.
 _ACCENTS = r"[\u0300-\u036f]"
-_CUTS = [
-    # Punctuation, symbols and emoji
-    (r"[\u0001-/:-@\[-`{-\u00bf\u060c\u061f\u0964\u2000-\u2bff\u3000-\u303f\ufe00-\ufeff]", " "),
-    (r"[\U0001f000-\U0001faff]", " "),
+_PUNCTUATION = r"\u0001-/:-@\[-`{-\u007f"
+# Further punctuation, symbols and emoji
+_MARKS = r"\u0080-\u00bf\u060c\u061f\u0964\u2000-\u2bff\u3000-\u303f\ufe00-\ufeff\U0001f000-\U0001faff"
+_STEPS = [
+    (_ACCENTS, ""),
+    (f"[{_PUNCTUATION}{_MARKS}]", " "),
     # A1042 is A-1042.
     (f"([0-9]+|{UNSPACED})", r" \1 "),
 ]
-_STEPS = [(_ACCENTS, ""), *_CUTS]
+_ASCII = bytes(range(128))
+_ASCII_CUTS = re.sub(f"[{_PUNCTUATION}]", " ", bytes(range(256)).decode("latin-1")).encode("latin-1")
 
 
 def split(text: str, form: Literal["NFKC", "NFKD"] = "NFKC") -> list[str]:
     """The words of a text in lower case, with their accents."""
-    text = unicodedata.normalize(form, clean_text(text))
-    for pattern, replacement in _CUTS:
-        text = re.sub(pattern, replacement, text)
-    return text.lower().split()
+    return _spaced(text, form).split()
 
 
 def words(text: str) -> str:
     """The words of a text as an index holds them, separated by single spaces."""
-    return " ".join(re.sub(_ACCENTS, "", " ".join(split(text, "NFKD"))).split())
+    text = _spaced(text, "NFKD")
+    return " ".join((text if text.isascii() else re.sub(_ACCENTS, "", text)).split())
+
+
+def _spaced(text: str, form: Literal["NFKC", "NFKD"]) -> str:
+    """Cuts as `_STEPS` does. It runs for every stored message, so a table does most of the work."""
+    encoded = unicodedata.normalize(form, clean_text(text)).encode()
+    text, others = encoded.translate(_ASCII_CUTS).decode(), encoded.translate(None, _ASCII).decode()
+    for mark in set(re.findall(f"[{_MARKS}]", others)):
+        text = text.replace(mark, " ")
+    if re.search(UNSPACED, others):
+        text = " ".join(re.split(f"({UNSPACED})", text))
+    # This is searched for much faster than "[0-9]+".
+    return " ".join(re.split("([0-9][0-9]*)", text)).lower()
 
 
 @dataclass(frozen=True)

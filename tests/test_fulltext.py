@@ -1,3 +1,6 @@
+import re
+import unicodedata
+
 import pytest
 from django.core.management import call_command
 from django.db import connection
@@ -5,6 +8,7 @@ from django.test.utils import CaptureQueriesContext
 
 from chat import fulltext
 from chat.models import Conversation, Message
+from chat.text import clean_text
 
 on_sqlite = pytest.mark.skipif(connection.vendor != "sqlite", reason="Looks inside SQLite's index")
 
@@ -103,3 +107,12 @@ def test_the_index_outlasts_a_purge_and_a_flush(say):
         matching = fulltext.MESSAGES.matching("parcel")
         cursor.execute(matching.sql, matching.params)
         assert cursor.fetchall() == []
+
+
+def test_python_cuts_each_character_as_the_steps_for_postgresql_do():
+    for code in [*range(0x250), *range(0x250, 0x20000, 29)]:
+        text = f"aB{chr(code)}c12{chr(code)}d"
+        expected = unicodedata.normalize("NFKD", clean_text(text))
+        for pattern, replacement in fulltext._STEPS:
+            expected = re.sub(pattern, replacement, expected)
+        assert fulltext.words(text) == " ".join(expected.lower().split()), hex(code)
