@@ -8,7 +8,7 @@ from django.urls import reverse
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
-from chat import access, bus, hours, mail
+from chat import access, bus, hours, mail, rows
 from chat.access import Customer
 from chat.conf import conf
 from chat.models import Case, Conversation, Mail
@@ -19,6 +19,11 @@ Status = Conversation.Status
 
 # Each one emails the staff.
 MAX_CASES_PER_HOUR = 10
+
+_ENDED: dict[str, str] = {
+    Case.Outcome.RESOLVED: "Staff have closed an earlier case in this conversation.",
+    Case.Outcome.WITHDRAWN: "The customer withdrew their request for a person, and is not waiting for one.",
+}
 
 
 def announce_to_staff() -> None:
@@ -103,4 +108,6 @@ def state_for_the_model(conversation: Conversation) -> str:
             return "The customer wrote this message to the staff."
         case Status.RESOLVED:
             return "Staff have handled the case above and closed it. You answer again."
-    return ""
+    # Only the latest context block holds, so each has to say it.
+    last = rows.values(Case, "outcome", last=True, conversation_id=conversation.pk)
+    return _ENDED.get(last[0][0], "") if last else ""

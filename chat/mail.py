@@ -68,9 +68,10 @@ def send_due() -> None:
             continue
         try:
             send_mail(mail.subject, mail.body, None, [mail.recipient])
-        except (OSError, ValueError) as error:
+        # Backends other than SMTP have errors of their own.
+        except Exception as error:
             # A refusal's text would put the address in the log, and an encoding error's the password.
-            is_private = isinstance(error, (SMTPRecipientsRefused, ValueError))
+            is_private = isinstance(error, SMTPRecipientsRefused) or not isinstance(error, OSError)
             cause = type(error).__name__ if is_private else repr(error)
             logger.warning("Mail %s was not sent, attempt %s: %s", mail.pk, mail.attempts + 1, cause)
             if mail.attempts + 1 < MAX_ATTEMPTS:

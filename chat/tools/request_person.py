@@ -2,10 +2,10 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 from pydantic import Field
 
-from chat import cases
-from chat.models import Case, ToolCall
+from chat import cases, rows
+from chat.models import Case, Conversation, ToolCall, Turn
 from chat.models.cases import MAX_REASON_LENGTH
-from chat.refusals import Refusal, not_found
+from chat.refusals import Refusal
 from chat.tools import Arguments, Tool, ToolContext, ToolResult
 
 
@@ -21,7 +21,12 @@ class RequestPerson(Arguments):
     )
 
 
+@transaction.atomic
 def run(context: ToolContext, arguments: RequestPerson) -> ToolResult:
+    # Under this lock, staff cannot claim or close the case between the checks and the request.
+    rows.values(Conversation, "pk", lock=True, pk=context.conversation_id)
+    if not Turn.objects.unfinished().filter(pk=context.turn_id, stop_requested=False).exists():
+        return ToolResult.error(ToolCall.Outcome.INTERRUPTED, "Nobody was asked: the reply was stopped.")
     last = Case.objects.filter(conversation_id=context.conversation_id).order_by("pk").last()
     if last and last.outcome == Case.Outcome.RESOLVED and not arguments.new_matter:
         return ToolResult.error(
@@ -31,13 +36,9 @@ def run(context: ToolContext, arguments: RequestPerson) -> ToolResult:
             "satisfied. For a different matter, call again with new_matter.",
         )
     try:
-        with transaction.atomic():
-            conversation = cases.request(
-                context.customer, context.conversation_id, arguments.reason, Case.OpenedBy.ASSISTANT
-            )
-            # It was erased while this ran, and asking has just stored it anew.
-            if not conversation.turns.filter(pk=context.turn_id).exists():
-                raise not_found()
+        conversation = cases.request(
+            context.customer, context.conversation_id, arguments.reason, Case.OpenedBy.ASSISTANT
+        )
     except Refusal as refusal:
         return ToolResult.error(ToolCall.Outcome.DECLINED, f"Nobody was asked. {refusal.message}")
     note = f"No order has been changed. {cases.expectation_for_the_model()}"

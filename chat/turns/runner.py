@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections import deque
 from collections.abc import Collection
 
 from django.db import InterfaceError, OperationalError
@@ -25,6 +26,8 @@ SAVE_ATTEMPTS = 60
 
 runs: dict[int, "Run"] = {}
 draining = False
+# A stop can overtake its turn on the way from the database thread that stored it.
+_stopped_unseen: deque[int] = deque(maxlen=100)
 
 
 class Run:
@@ -35,6 +38,8 @@ class Run:
         self._trace_context = context.get_current()
         self._interruption = failed(job.obstacle, retryable=False) if job.obstacle else None
         self._deadline: asyncio.Timeout | None = None
+        if job.turn.pk in _stopped_unseen:
+            self.interrupt(STOPPED)
         runs[job.turn.pk] = self
         self.task = spawn(self._live())
 
@@ -117,6 +122,8 @@ def _stop(running: list[int], dropped: list[int]) -> None:
     for turn_id in running:
         if run := runs.get(turn_id):
             run.interrupt(STOPPED)
+        else:
+            _stopped_unseen.append(turn_id)
     if awaited := [turn_id for turn_id in dropped if turn_id in hub.feeds]:
         spawn(settle(awaited))
 

@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from chat import cases, handoff
-from chat.models import Case, Controls, Mail
+from chat import cases, handoff, mail
+from chat.models import Case, Controls, Mail, Message
 from chat.simulator import HttpError, Reply, ToolUse
 from chat.turns import summaries
 from tests.support.requests import tool_results
@@ -121,7 +121,8 @@ def test_staff_are_emailed_and_a_mail_failure_loses_nothing(api, sam, mailbox):
 def test_a_case_gets_a_summary_if_the_model_gives_one_and_never_from_notes(
     outcome, api, claude, server, sam, settings
 ):
-    api.ask("It is late")
+    # Stored without a reply, after which the call for a title could take the scripted answer.
+    Message.objects.create(conversation_id=api.id, role="customer", text="It is late")
     settings.CHAT_SIDE_MODEL = "claude-haiku-5-5"
     handoff.add_note(sam, api.id, "A known complainer")
     claude.script_side(outcome)
@@ -133,3 +134,15 @@ def test_a_case_gets_a_summary_if_the_model_gives_one_and_never_from_notes(
     sent = json.dumps(claude.side_calls[0].body)
     assert "It is late" in sent and "complainer" not in sent
     assert status(api) == "waiting"
+
+
+def test_whatever_a_mail_backend_raises_holds_up_no_other_mail(db, monkeypatch, caplog):
+    def refuse(subject, body, sender, recipients):
+        if recipients == ["first@example.com"]:
+            raise RuntimeError("first@example.com is blocked")
+
+    monkeypatch.setattr(mail, "send_mail", refuse)
+    mail.queue(["first@example.com", "second@example.com"], "News", "Text")
+    mail.send_due()
+    assert Mail.objects.get().recipient == "first@example.com"
+    assert "RuntimeError" in caplog.text and "first@" not in caplog.text

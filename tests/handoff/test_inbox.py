@@ -13,6 +13,7 @@ from django.utils import timezone
 from chat import cases, handoff, routing
 from chat.admin import streams
 from chat.admin.inbox import live, rows
+from chat.admin.inbox.panel import render_panel
 from chat.models import Case, Conversation, Message, Note, ToolCall
 from chat.turns import summaries
 from tests.admin.test_transcript import wait_for, words
@@ -260,3 +261,12 @@ def test_the_demo_hands_a_cancellation_over_sums_it_up_and_moves_on_afterwards(a
     handoff.resolve(alex, api.id)
     api.ask("Where is A-1042?")
     assert ToolCall.objects.filter(name="request_person").count() == 1
+    assert api.ask("Cancel it")["answer"].endswith("press **Talk to a person**.")
+
+
+def test_an_agent_sees_beside_resolve_that_the_customer_has_the_last_word(dana, alex):
+    conversation = open_case(dana).conversation
+    handoff.reply(alex, conversation.pk, "Done.")
+    assert "Unanswered" not in render_panel(alex, conversation.pk)["case-state"]
+    conversation.messages.create(role="customer", text="And my other order?")
+    assert "Unanswered" in render_panel(alex, conversation.pk)["case-state"]

@@ -1,16 +1,20 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
+from uuid import UUID
 
 import pytest
 from django.db import connection
 
-from chat import handoff
-from chat.models import Case, Controls, Mail
+from chat import cases, handoff
+from chat.background import run_db
+from chat.models import Case, Controls, Conversation, Mail, Turn
 from chat.refusals import Refusal
 from chat.simulator import Gate, Reply, Text
-from chat.turns import runner
+from chat.tools import ToolContext, request_person
+from chat.turns import queue, runner
 from tests.support.cast import make_user
 from tests.support.clients import read_until
+from tests.support.requests import blocks
 from tests.support.waiting import until
 
 
@@ -109,3 +113,41 @@ def test_trying_again_tells_the_model_the_present_state(api, claude, sam):
     assert api.http.post(api.path("retry/")).json()["answer"] == "Whole."
     first, second = (json.dumps(call.body["messages"]) for call in claude.calls)
     assert "Carrier strike" in first and "Carrier strike" not in second and "closed it" in second
+
+
+def latest_context(call):
+    return [block["text"] for block in blocks(call, "text") if block["text"].startswith("<context>")][-1]
+
+
+@pytest.mark.parametrize(("close", "told"), [("resolve", "closed"), ("withdraw", "withdrew")])
+def test_the_model_is_told_how_a_case_ended_for_longer_than_one_message(close, told, api, claude, dana, sam):
+    cases.request(dana, api.id)
+    handoff.resolve(sam, api.id) if close == "resolve" else cases.withdraw(dana, api.id)
+    claude.script(Reply("Half", stop_reason="max_tokens"), Reply("Whole."), Reply("More."))
+    api.ask()
+    api.http.post(api.path("retry/"))
+    api.ask()
+    assert [told in latest_context(call) for call in claude.calls] == [True] * 3
+
+
+@pytest.mark.parametrize("new_matter", [False, True])
+def test_a_tool_call_that_staff_overtook_does_not_reopen_their_case(new_matter, dana, sam):
+    conversation = Conversation.objects.create(customer=dana)
+    turn_id = queue.add_message(dana, conversation.pk, "Cancel it", "", Turn.Origin.PAGE).turn_id
+    handoff.claim(sam, conversation.pk)
+    handoff.resolve(sam, conversation.pk)
+    arguments = request_person.RequestPerson(reason="Cancel.", new_matter=new_matter)
+    assert not request_person.run(ToolContext(dana, conversation.pk, turn_id), arguments).ok
+    assert not Case.objects.open().exists()
+
+
+def test_a_claim_just_before_a_stored_turn_starts_keeps_the_assistant_silent(api, claude, server, dana, sam):
+    conversation_id = UUID(api.id)
+
+    async def overtaken():
+        accepted = await run_db(queue.add_message, dana, conversation_id, "Hi", "", Turn.Origin.BACKGROUND)
+        await run_db(handoff.claim, sam, conversation_id)
+        await runner.Run(accepted.job).task
+
+    server.run(overtaken())
+    assert (api.bubbles()[-1], claude.calls) == (("assistant", "", "stopped"), [])

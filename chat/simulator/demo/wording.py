@@ -51,6 +51,8 @@ def _status(order: Json) -> str:
 
 def _describe(lookup: Lookup) -> str:
     result = lookup.result
+    if lookup.tool == "request_person" and "new_matter" in result.get("error", ""):
+        return "Our team has closed a case in this chat. If you need them again, press **Talk to a person**."
     if "error" in result:
         return _error(result)
     if "order" in result:
