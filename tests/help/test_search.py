@@ -30,6 +30,10 @@ def test_a_whole_question_finds_its_article_first(samples):
         "Is PayPal supported?": PAYMENT,
         "Why was my card declined?": PAYMENT,
         "How can I pay?": PAYMENT,
+        "I paid twice": PAYMENT,
+        "I need a receipt": PAYMENT,
+        "Are there customs fees?": SHIPPING,
+        "I got the wrong item": RETURNS,
     }.items():
         assert titles(question)[:1] == [title], question
 
