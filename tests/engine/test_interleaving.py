@@ -1,10 +1,11 @@
-"""Random interleavings of all that customers, the model and the server can do.
+"""Random interleavings of all that customers, staff, the model and the server can do.
 
 The seed fixes the customer's steps and the model's answers; their timing is the machine's. For a long run:
 
     INTERLEAVING_TURNS=2500 INTERLEAVING_SEEDS=1,2,3,4 pytest -s tests/engine/test_interleaving.py
 """
 
+import json
 import logging
 import os
 import re
@@ -18,7 +19,7 @@ from chat.models import Conversation, Message, ToolCall, Turn
 from chat.rendering.bubbles import render_bubbles
 from chat.turns import housekeeping, hub, presence, runner
 from tests.engine.interleaving.model import any_answer
-from tests.engine.interleaving.visit import Visit
+from tests.engine.interleaving.visit import NOTE, Visit
 from tests.support.requests import dialogue
 from tests.support.waiting import until
 
@@ -41,6 +42,7 @@ def _fast_forward(monkeypatch, settings, quick_retries):
     settings.CHAT_MESSAGES_PER_MINUTE = 10**6
     settings.CHAT_CUSTOMER_DAILY_BUDGET = settings.CHAT_SHOP_DAILY_BUDGET = 10**6
     monkeypatch.setattr("chat.turns.queue.MAX_WAITING_MESSAGES", 100)
+    monkeypatch.setattr("chat.cases.MAX_CASES_PER_HOUR", 10**6)
 
 
 @pytest.fixture
@@ -64,14 +66,14 @@ def overlaps(monkeypatch):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_no_interleaving_loses_doubles_or_spoils_anything(
-    seed, server, claude, script_for, dana, overlaps, caplog
+    seed, server, claude, script_for, dana, sam, overlaps, caplog
 ):
     counts = Counter()
     while counts["turns"] < TURNS:
         name = f"{seed}/{counts['conversations']}"
         model = Random(f"model {name}")
         claude.always(lambda request, model=model: any_answer(model))
-        visit = Visit(Random(f"customer {name}"), server, script_for(dana), counts)
+        visit = Visit(Random(f"customer {name}"), server, script_for(dana), sam, counts)
         seen = visit.play()
         until(lambda: not Turn.objects.unfinished().exists())
 
@@ -80,6 +82,8 @@ def test_no_interleaving_loses_doubles_or_spoils_anything(
         assert overlaps == []
         assert_each_message_is_stored_and_asked_once(visit, conversation, claude.calls)
         assert_watchers_saw_what_is_stored(visit, conversation, seen)
+        assert_the_handoff_is_sound(visit, conversation, claude.calls)
+        assert_named_orders_are_looked_up_once(conversation)
         visit.api.close()
         assert_nothing_is_left(claude)
         assert [
@@ -129,6 +133,24 @@ def assert_watchers_saw_what_is_stored(visit, conversation, seen):
             assert without_buttons(page.seen).count(final) == 1
 
 
+def assert_the_handoff_is_sound(visit, conversation, calls):
+    from_staff = conversation.messages.filter(role=Message.Role.STAFF, in_history=True)
+    assert [message.text for message in from_staff] == visit.staff_replies
+    agents = [case.agent for case in conversation.cases.open()]
+    assert agents == {"waiting": [None], "with_staff": [visit.agent]}.get(conversation.status, [])
+    shown = [*(json.dumps(call.body) for call in calls), *(page.seen for page in visit.pages)]
+    assert not [text for text in shown if NOTE in text]
+
+
+def assert_named_orders_are_looked_up_once(conversation):
+    for message in conversation.messages.filter(role=Message.Role.CUSTOMER):
+        looked_up = re.findall(r"<order_lookup order_id=(\S+?)>", json.dumps(message.content))
+        assert len(looked_up) == len({number.replace("-", "") for number in looked_up})
+    for turn in conversation.turns.filter(messages__role="assistant", messages__state="complete"):
+        if turn.messages.filter(role=Message.Role.CUSTOMER, text__contains="1042").exists():
+            assert ToolCall.objects.filter(turn=turn, prefetch=True, outcome="ok").count() == 1
+
+
 def without_buttons(html):
     """A page that is already open is not sent a bubble again just because its "Try again" was used."""
     return re.sub(r" ?<button.*?</button>", "", html)
@@ -154,6 +176,8 @@ def count(counts, conversation, calls, seen, pages):
             "turns dropped": conversation.turns.count() - len(replies),
             "model calls": len(calls),
             "tool calls": conversation.tool_calls.count(),
+            "prefetches": conversation.tool_calls.filter(prefetch=True).count(),
+            "cases": conversation.cases.count(),
             "replies compared": len(seen),
             "replies resumed": sum(one.resumed for one in seen),
             "pages compared": len(pages),

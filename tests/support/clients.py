@@ -116,7 +116,7 @@ class Script:
         with self.http.stream(
             "POST", self.path("messages/"), json={"text": text, **fields}, headers=SSE
         ) as reply:
-            yield events_of(reply)
+            yield iter(()) if reply.status_code == 202 else events_of(reply)
 
     def events(self, text="Hello", **fields):
         with self.stream(text, **fields) as events:

@@ -25,6 +25,9 @@ TOOL_CALLS = [
     ToolUse("get_order", {"order_id": "Z-\x00\ud83d"}),
     ToolUse("get_order", raw_json='{"order_id": "A-'),
     ToolUse("list_orders", {}),
+    ToolUse("search_help", {"query": "returns"}),
+    ToolUse("request_person", {"reason": "Cancel."}),
+    ToolUse("request_person", {"reason": "Refund.", "new_matter": True}),
     ToolUse("no such tool", {}),
 ]
 REFUSED_CALLS = [*map(HttpError, (401, 413, 500, 529)), HttpError(429, retry_after=0.01), RawBody("<html>")]

@@ -9,6 +9,7 @@ from tests.support.clients import text_of
 
 # What a client sees of a restart. A timeout is not among them: that is a reply that never ended.
 DROPPED = (httpx2.NetworkError, httpx2.RemoteProtocolError)
+LEFT_FOR_STAFF = {"events": None}
 
 
 @dataclass(frozen=True)
@@ -34,11 +35,15 @@ def until_it_gets_through(request):
 
 def as_json(api, text, client_id):
     body = until_it_gets_through(lambda: api.ask(text, client_id=client_id))
+    if body == LEFT_FOR_STAFF:
+        return None
     return Seen(body["answer"], body.get("error", {}).get("code", body["state"]), client_id=client_id)
 
 
 def as_array(api, text, client_id):
     pieces = until_it_gets_through(lambda: api.post(text, query="?stream=json", client_id=client_id).json())
+    if pieces == LEFT_FOR_STAFF:
+        return None
     if pieces and isinstance(pieces[-1], dict):
         return Seen(None, pieces[-1]["error"]["code"], client_id=client_id)
     return Seen("".join(pieces), "complete", client_id=client_id)

@@ -1,4 +1,4 @@
-"""One conversation in which a customer, and the server, do random things in quick succession."""
+"""One conversation in which a customer, the staff and the server do random things in quick succession."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -6,10 +6,15 @@ from functools import partial
 
 from django.conf import settings
 
+from chat import handoff
 from chat.conf import conf
+from chat.models import Turn
 from tests.engine.interleaving import readers
 
 STEPS = 30
+NOTE = "For staff only"
+# Her own, a number that counts only because it is hers, and one that does not exist.
+ORDERS = ["", "", " About A-1042.", " About A1042 and order 999."]
 
 
 def change_setting(name, value):
@@ -19,9 +24,13 @@ def change_setting(name, value):
 
 
 class Visit:
-    def __init__(self, random, server, api, counts):
+    def __init__(self, random, server, api, agent, counts):
         self.random, self.server, self.api, self.counts = random, server, api, counts
+        self.agent = agent
         self.sent = {}
+        self.staff_replies = []
+        # None unless staff have the case.
+        self._turns_at_claim = None
         self.pages = []
         self._threads = ThreadPoolExecutor(STEPS)
         self._readers = []
@@ -39,12 +48,21 @@ class Visit:
             self.open_page: 5,
             self.leave_page: 4,
             self.restart: 3,
+            self.ask_for_a_person: 6,
+            self.withdraw: 4,
+            self.claim: 4,
+            self.staff_reply: 8,
+            self.resolve: 3,
         }
         with self._threads:
-            for step in self.random.choices(list(weights), list(weights.values()), k=STEPS):
+            for _ in range(STEPS):
+                # A long spell with staff would leave the assistant little to do.
+                weights[self.resolve] = 3 if self._turns_at_claim is None else 40
+                [step] = self.random.choices(list(weights), list(weights.values()))
                 self.counts[step.__name__] += 1
                 step()
                 self._pause()
+        self._end_silence()
         return [seen for reader in self._readers if (seen := reader.result())]
 
     def _pause(self):
@@ -63,7 +81,8 @@ class Visit:
 
     def send(self):
         client_id = f"m{len(self.sent)}"
-        self.sent[client_id] = f"Question {client_id}." + " Why?" * self.random.choice([0, 3, 60])
+        more = self.random.choice(ORDERS) + " Why?" * self.random.choice([0, 3, 60])
+        self.sent[client_id] = f"Question {client_id}.{more}"
         self._deliver(client_id)
 
     def repeat(self):
@@ -103,10 +122,45 @@ class Visit:
     def try_again(self):
         if self.pages:
             refusal = self._on_page(action="retry").get("error")
-            assert refusal is None or refusal["code"] == "nothing_to_retry"
+            assert refusal is None or refusal["code"] in ("nothing_to_retry", "with_staff")
         else:
             post = partial(self.api.http.post, self.api.path("retry/"), headers={"Prefer": "respond-async"})
             assert self._call(post).status_code in (202, 409)
+
+    def ask_for_a_person(self):
+        status = self._call(partial(self.api.http.post, self.api.path("handoff/"))).json()["status"]
+        assert status == ("waiting" if self._turns_at_claim is None else "with_staff")
+
+    def withdraw(self):
+        response = self._call(partial(self.api.http.delete, self.api.path("handoff/")))
+        assert response.status_code == (200 if self._turns_at_claim is None else 409)
+
+    def claim(self):
+        handoff.claim(self.agent, self.api.id)
+        self._begin_silence()
+
+    def staff_reply(self):
+        self.staff_replies.append(f"Staff reply {len(self.staff_replies)}.")
+        handoff.reply(self.agent, self.api.id, self.staff_replies[-1])
+        self._begin_silence()
+        handoff.add_note(self.agent, self.api.id, NOTE)
+
+    def resolve(self):
+        self._end_silence()
+        handoff.resolve(self.agent, self.api.id)
+
+    def _turns(self):
+        return set(Turn.objects.filter(conversation=self.api.id).values_list("pk", flat=True))
+
+    def _begin_silence(self):
+        if self._turns_at_claim is None:
+            self._turns_at_claim = self._turns()
+            assert not Turn.objects.unfinished().filter(stop_requested=False).exists()
+
+    def _end_silence(self):
+        if self._turns_at_claim is not None:
+            assert self._turns() == self._turns_at_claim
+            self._turns_at_claim = None
 
     def open_page(self):
         self.pages.append(self._call(partial(self.api.page, self.random.choice(["socket", "stream"]))))
