@@ -1,11 +1,13 @@
 """Every way a call can fail, as one exception."""
 
+import json
 import os
 from typing import Any
 
 import anthropic
 
 from chat.claude.options import options
+from chat.text import clean_text
 
 _STATUS_OF_TYPE = {"rate_limit_error": 429, "api_error": 500, "timeout_error": 504, "overloaded_error": 529}
 _CODE_OF_STATUS = {408: "timeout", 429: "rate_limited", 504: "timeout", 529: "overloaded"}
@@ -21,7 +23,8 @@ class ClaudeError(Exception):
         tokens = [server.authorization_token for server in options().mcp_servers]
         for secret in filter(None, [os.environ.get("ANTHROPIC_API_KEY", "").strip(), *tokens]):
             cause = cause.replace(secret, "[key]")
-        super().__init__(cause[:1000])
+        # One line, so that the provider's text cannot pass for another line of the log.
+        super().__init__(" ".join(clean_text(cause[:1000]).split()))
         self.code = code
         self.retryable = retryable
         self.status = status
@@ -48,8 +51,20 @@ def _from_status(status: int, cause: str, retry_after: float = 0) -> ClaudeError
     return ClaudeError(code, cause, retryable=retryable, status=status, retry_after=retry_after)
 
 
+def _in_words(body: Any) -> str:
+    """The API's type, message and details. A proxy may answer with anything else, which is kept whole."""
+    match body:
+        case {"error": dict(error)}:
+            return _in_words(error)
+        case {"type": str(kind), "message": str(message), **rest}:
+            return f"{kind}: {message}" + (f" ({_in_words(rest)})" if rest else "")
+        case dict():
+            return ", ".join(f"{name}: {_in_words(value)}" for name, value in body.items())
+    return body if isinstance(body, str) else json.dumps(body, ensure_ascii=False)
+
+
 def from_error_event(error: dict[str, Any]) -> ClaudeError:
-    return _from_status(_STATUS_OF_TYPE.get(error.get("type", ""), 400), f"error event: {error!r}")
+    return _from_status(_STATUS_OF_TYPE.get(error.get("type", ""), 400), f"error event: {_in_words(error)}")
 
 
 def from_sdk(error: anthropic.APIError) -> ClaudeError:
@@ -58,6 +73,7 @@ def from_sdk(error: anthropic.APIError) -> ClaudeError:
             retry_after = float(error.response.headers.get("retry-after", 0))
         except ValueError:
             retry_after = 0
-        return _from_status(error.status_code, f"HTTP {error.status_code}: {error.body!r}", retry_after)
+        cause = f"HTTP {error.status_code}: {_in_words(error.body or 'no body')}"
+        return _from_status(error.status_code, cause, retry_after)
     code = "timeout" if isinstance(error, anthropic.APITimeoutError) else "upstream"
     return ClaudeError(code, f"{error} ({error.__cause__!r})")
