@@ -147,6 +147,16 @@ def test_a_discarded_or_forgotten_file_is_deleted(manager):
     assert not OrderUploadPart.objects.exists()
 
 
+def test_the_server_deletes_an_abandoned_upload_by_itself(server, dana):
+    for name in ("abandoned.csv", "recent.csv"):
+        made = OrderUpload.objects.create(user=dana, file_name=name, written_at=timezone.now())
+        made.parts.create(content=name.encode())
+    OrderUpload.objects.exclude(pk=made.pk).update(updated_at=timezone.now() - uploads.KEPT_FOR)
+    server.crash(lambda: None)
+    until(lambda: OrderUploadPart.objects.count() == 1)
+    assert OrderUpload.objects.get() == made
+
+
 def test_work_that_died_with_its_machine_can_be_started_again(manager):
     page = upload(manager)
     OrderUpload.objects.update(state="importing")
