@@ -6,7 +6,7 @@ from uuid import UUID
 from django.db.models import Q
 from django.utils import timezone
 
-from chat.models import Conversation, Reason, Review, ToolCall
+from chat.models import Conversation, Reason, Review, ToolCall, order_key
 
 Outcome = ToolCall.Outcome
 
@@ -40,6 +40,10 @@ def flag_if_repeated(conversation: Conversation) -> None:
     attempts = ToolCall.objects.filter(
         customer_id=conversation.customer_id, outcome=Outcome.NOT_YOURS
     ).filter(Q(conversation=conversation) | Q(started_at__gt=timezone.now() - ATTEMPTS_REMEMBERED))
-    if not conversation.flagged and attempts.count() >= ATTEMPTS_TO_FLAG:
+    if conversation.flagged:
+        return
+    # The model may ask again for an order that was prefetched. The customer still tried only once.
+    tries = {(turn, order_key(str(given))) for turn, given in attempts.values_list("turn", "input")}
+    if len(tries) >= ATTEMPTS_TO_FLAG:
         conversation.flagged = True
         conversation.save(update_fields=["flagged"])

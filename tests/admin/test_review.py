@@ -1,7 +1,7 @@
 import pytest
 
 from chat import review
-from chat.models import Conversation, Message, Reason, Review
+from chat.models import Conversation, Message, Reason, Review, ToolCall
 from chat.simulator import Block, Cut, Gate, Reply, Text, ToolUse
 from tests.support.staff import make_exchange, make_staff
 from tests.support.waiting import reached, until
@@ -55,6 +55,14 @@ def test_a_second_attempt_on_anothers_order_flags_even_a_new_conversation(api, c
     second = api.new_conversation()
     look_up(api, claude, "B-2001")
     assert {str(one.pk): one.flagged for one in Conversation.objects.all()} == {first: False, second: True}
+
+
+def test_one_mistyped_number_is_one_attempt_however_often_it_is_looked_up(api, claude, omar):
+    claude.script(Reply(ToolUse("get_order", {"order_id": "#b2001"})), Reply("Not found."))
+    api.ask("Where is order B-2001?")
+    attempts = ToolCall.objects.filter(outcome="not_yours").order_by("pk")
+    assert [call.prefetch for call in attempts] == [True, False]
+    assert not Conversation.objects.get().flagged
 
 
 def test_the_queue_follows_the_customers_thumb(api, claude):
