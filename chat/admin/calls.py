@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.contrib import admin
+from django.core.exceptions import PermissionDenied
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils.html import format_html
@@ -15,6 +16,7 @@ from chat.admin import readings
 from chat.admin.exports import Exportable, Row
 from chat.admin.filters import ByConversation, ByCustomer, ByDate, Pick, Switch, pick
 from chat.admin.log import Log, link, name_of, tag, timestamp, transcript_url
+from chat.admin.transcript.page import may_read
 from chat.admin.transcript.steps import ToolStep, duration, tone
 from chat.events import USAGE_FIELDS
 from chat.models import ModelCall, Reading, ToolCall
@@ -22,7 +24,7 @@ from chat.tools import registry
 
 
 def describe_tool_call(call: ToolCall) -> Row:
-    fields = ("id", "started_at", "round", "ran_by", "outcome", "duration_ms", "result")
+    fields = ("id", "started_at", "round", "prefetch", "ran_by", "outcome", "duration_ms", "result")
     return {"tool": call.name, "arguments": call.input, **{name: getattr(call, name) for name in fields}}
 
 
@@ -60,14 +62,24 @@ class ByTool(Pick):
         }.items()
 
 
+class ByOrigin(Pick):
+    title, parameter_name = "origin", "prefetch"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> Iterable[tuple[Any, Any]]:
+        return [("no", "Asked for by the model"), ("yes", "Prefetch")]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(prefetch=self.value() == "yes") if self.value() else queryset
+
+
 @admin.register(ToolCall)
 class ToolCallAdmin(Calls, Exportable):
     list_display = ["when", "who", "asked", "ending", "took", "transcript"]
-    list_filter = [ByTool, pick("outcome"), ByCustomer, ByDate, ByConversation]
+    list_filter = [ByTool, pick("outcome"), ByOrigin, ByCustomer, ByDate, ByConversation]
     export_permission = "chat.export_toolcall"
     export_action = Reading.Action.TOOL_EXPORT
     export_columns = [
-        *("id", "started_at", "customer", "conversation", "turn", "round", "tool", "ran_by"),
+        *("id", "started_at", "customer", "conversation", "turn", "round", "tool", "prefetch", "ran_by"),
         *("arguments", "outcome", "duration_ms", "result"),
     ]
 
@@ -87,14 +99,22 @@ class ToolCallAdmin(Calls, Exportable):
             for name, value in pairs
         )
         tool = f"{call.name} ({call.ran_by})" if call.ran_by else call.name
-        return format_html('{}<p class="snippet">{}</p>', tool, Truncator(text[:200]).chars(80))
+        origin = tag("Prefetch") if call.prefetch else ""
+        return format_html('{} {}<p class="snippet">{}</p>', tool, origin, Truncator(text[:200]).chars(80))
 
     @admin.display(description="outcome")
     def ending(self, call: ToolCall) -> str:
         return tag(call.get_outcome_display(), tone(call))
 
+    def check_permission(self, request: HttpRequest) -> None:
+        """A call is part of its transcript, which sends its reader here for a long result."""
+        if request.method == "POST" or not may_read(request.user):
+            super().check_permission(request)
+
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
-        call = self.load_for_reading(request, object_id)
+        call, may_list = self.load_for_reading(request, object_id), self.has_view_permission(request)
+        if not (may_list or call.conversation_id):
+            raise PermissionDenied
         readings.record(request.user, Reading.Action.TOOL_RESULT, [call.conversation_id], str(call.pk))
         return self.page(
             request,
@@ -103,6 +123,7 @@ class ToolCallAdmin(Calls, Exportable):
             step=ToolStep(call, whole=True),
             customer=call.customer and name_of(call.customer),
             transcript=self.transcript(call),
+            list_is_closed=not may_list,
         )
 
     def export_rows(self, batch: list[ToolCall]) -> Iterable[Row]:
@@ -130,7 +151,7 @@ class ModelCallAdmin(Calls):
 
     @admin.display(description="ended with")
     def ending(self, call: ModelCall) -> str:
-        return tag(Truncator(call.error).chars(20), "bad") if call.error else call.stop_reason
+        return tag(Truncator(call.error).chars(32), "bad") if call.error else call.stop_reason
 
     @admin.display(description="cost (US$)")
     def price(self, call: ModelCall) -> str:

@@ -1,6 +1,6 @@
 """Conversations are a record: nobody edits them, superusers included."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from django.contrib import admin
@@ -117,6 +117,14 @@ class ConversationAdmin(Exportable):
 
     def conversation_of(self, row: Conversation) -> Any:
         return row.pk
+
+    def export_batches(self, rows: QuerySet[Conversation]) -> Iterator[list[Conversation]]:
+        """By keys read at the start: a new message moves a conversation to where the export has been."""
+        keys = list(rows.values_list("pk", flat=True))
+        for start in range(0, len(keys), self.export_batch):
+            wanted = keys[start : start + self.export_batch]
+            found = Conversation.objects.prefetch_related("customer").in_bulk(wanted)
+            yield [found[key] for key in wanted if key in found]
 
     def export_rows(self, batch: list[Conversation]) -> Iterable[Row]:
         found = Message.objects.filter(conversation__in=batch).defer("content").select_related("feedback")

@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Iterator
 from datetime import datetime
 from decimal import Decimal
 from typing import Any
@@ -99,24 +99,29 @@ class Exportable(Log):
         """Asynchronous, or Django would gather it whole. No cursor stays open while the client reads."""
         # The mark tells Excel that the file is UTF-8.
         yield as_csv([self.export_columns]).encode("utf-8-sig") if form == "csv" else b""
-        batch: list[Any] = []
-        while True:
-            batch, text = await run_slow(self._next_batch, reader, rows, form, batch)
-            if not batch:
-                return
+        batches, recorded = self.export_batches(rows), set[Any]()
+        while (text := await run_slow(self._next_text, reader, batches, form, recorded)) is not None:
             yield text.encode()
 
-    def _next_batch(
-        self, reader: Any, rows: QuerySet[Any], form: str, before: list[Any]
-    ) -> tuple[list[Any], str]:
-        if before:
-            column, last = str(rows.query.order_by[0]).removeprefix("-"), before[-1]
-            edge = getattr(last, column)
-            rows = rows.filter(**{f"{column}__lte": edge}).exclude(**{column: edge}, pk__gte=last.pk)
-        batch = list(rows[: self.export_batch])
-        fresh = set(map(self.conversation_of, batch)) - set(map(self.conversation_of, before))
-        readings.record(reader, self.export_action, fresh, f"{self.opts.verbose_name_plural}, as {form}")
+    def export_batches(self, rows: QuerySet[Any]) -> Iterator[list[Any]]:
+        column, rest = str(rows.query.order_by[0]).removeprefix("-"), rows
+        while batch := list(rest[: self.export_batch]):
+            yield batch
+            edge = getattr(batch[-1], column)
+            rest = rows.filter(**{f"{column}__lte": edge}).exclude(**{column: edge}, pk__gte=batch[-1].pk)
+
+    def _next_text(
+        self, reader: Any, batches: Iterator[list[Any]], form: str, before: set[Any]
+    ) -> str | None:
+        """`before` holds the conversations of the last batch, whose export is on record already."""
+        if (batch := next(batches, None)) is None:
+            return None
+        included = set(map(self.conversation_of, batch))
+        detail = f"{self.opts.verbose_name_plural}, as {form}"
+        readings.record(reader, self.export_action, included - before, detail)
+        before.clear()
+        before.update(included)
         table = [[row[name] for name in self.export_columns] for row in self.export_rows(batch)]
         if form == "csv":
-            return batch, as_csv(table)
-        return batch, "".join(_json(dict(zip(self.export_columns, row, strict=True))) + "\n" for row in table)
+            return as_csv(table)
+        return "".join(_json(dict(zip(self.export_columns, row, strict=True))) + "\n" for row in table)

@@ -8,7 +8,7 @@ from django.utils import timezone
 from chat.admin.calls import ToolCallAdmin
 from chat.admin.conversations import ConversationAdmin
 from chat.admin.exports import as_csv
-from chat.models import Review, ToolCall
+from chat.models import Conversation, Review, ToolCall
 from tests.support.staff import make_exchange, make_staff, readings
 
 
@@ -35,13 +35,16 @@ def test_the_filtered_log_comes_whole_in_small_batches(export, dana, omar, monke
         lambda self, batch: batches.append(len(batch)) or export_rows(self, batch),
     )
     # At one instant, so that every batch ends among equals.
-    hers = [make_exchange(dana, started_at=now, result="=1+1 é").conversation_id for _ in range(5)]
+    hers = [
+        make_exchange(dana, started_at=now, result="=1+1 é", prefetch=True).conversation_id for _ in range(5)
+    ]
     make_exchange(omar)
     rows = export("toolcall/export.jsonl", customer="dana")
     assert [row["id"] for row in rows] == [
         call.pk for call in ToolCall.objects.filter(customer=dana).order_by("-pk")
     ]
     assert (rows[0]["arguments"], rows[0]["result"]) == ({"order_id": "A-1042"}, "=1+1 é")
+    assert rows[0]["prefetch"] is True
     assert max(batches) == 2
     assert sorted(readings()) == [("rita", "tool_export", pk) for pk in sorted(hers)]
     assert export("toolcall/export.csv", customer="dana")[0]["result"] == "'=1+1 é"
@@ -63,6 +66,21 @@ def test_transcripts_and_verdicts_are_exported_with_what_lay_behind_them(export,
     [row] = export("review/export.csv", verdict="any")
     assert (row["reply"], row["comment"], row["note"]) == ("Yes,\nat home.", "Not so", "'-1")
     assert row["reasons"] == '["thumbs_down"]'
+
+
+def test_a_conversation_that_goes_on_during_an_export_is_still_in_it(export, dana, monkeypatch):
+    oldest, erased, newest = (make_exchange(dana).conversation_id for _ in range(3))
+    export_rows = ConversationAdmin.export_rows
+
+    def meanwhile(self, batch):
+        Conversation.objects.filter(pk=oldest).update(updated_at=timezone.now())
+        Conversation.objects.filter(pk=erased).delete()
+        return export_rows(self, batch)
+
+    monkeypatch.setattr(ConversationAdmin, "export_batch", 1)
+    monkeypatch.setattr(ConversationAdmin, "export_rows", meanwhile)
+    rows = export("conversation/export.jsonl")
+    assert [row["conversation"] for row in rows[::2]] == [str(newest), str(oldest)]
 
 
 @pytest.mark.parametrize(

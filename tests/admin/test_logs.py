@@ -40,6 +40,19 @@ def test_tool_calls_are_filtered_by_tool_outcome_customer_and_date(client, dana,
     assert re.findall(r'class="tag alarm">([^<]*)', page) == ["Someone else&#x27;s order"]
 
 
+def test_a_prefetch_is_told_from_a_call_that_the_model_asked_for(client, dana):
+    make_exchange(dana, prefetch=True), make_exchange(dana)
+    prefetched, asked = ToolCall.objects.order_by("pk")
+    assert listed(client, TOOLS, prefetch="yes") == [prefetched]
+    assert listed(client, TOOLS, prefetch="no") == [asked]
+    assert client.get(TOOLS).text.count("Prefetch</span>") == 1
+
+
+def test_a_result_too_deep_to_be_read_as_json_is_shown_as_text(client, dana):
+    reply = make_exchange(dana, result="[" * 5000)
+    assert "[" * 5000 in client.get(transcript_path(reply.conversation_id)).text
+
+
 @pytest.mark.parametrize(
     "query", [{"to": "soon"}, {"to": "9999-12-31"}, {"customer": "a\0"}, {"conversation": "7"}], ids=str
 )

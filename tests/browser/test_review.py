@@ -3,7 +3,7 @@ from playwright.async_api import expect
 
 from chat.background import run_db
 from chat.models import Review
-from chat.simulator import Gate, Reply, Text, ToolUse
+from chat.simulator import Gate, Reply, Text
 from tests.support.browsing import ask
 from tests.support.staff import make_exchange, make_staff
 
@@ -36,8 +36,7 @@ async def test_a_reviewer_works_through_the_queue_by_keyboard(visitors, dana):
 
 async def test_two_clicks_lead_to_a_transcript_that_streams_and_ends_up_as_a_reload(visitors, page, claude):
     gate = Gate()
-    lookup = ToolUse("get_order", {"order_id": "A-1042"})
-    claude.script(Reply("Hello."), Reply(lookup), Reply(Text("It **has** left ", gate, "us.\n\n- By UPS")))
+    claude.script(Reply("Hello."), Reply(Text("It **has** left ", gate, "us.\n\n- By UPS")))
     await ask(page, "Hi")
     await expect(page.get_by_role("log")).to_contain_text("Hello.")
     staff = await visitors.open(await run_db(make_staff, "alex", "Support agents"), "/admin/")
@@ -47,6 +46,7 @@ async def test_two_clicks_lead_to_a_transcript_that_streams_and_ends_up_as_a_rel
     await ask(page, "Where is A-1042?")
     await expect(staff.locator("[data-state=streaming] .text")).to_contain_text("It has left")
     await expect(staff.locator(".result")).to_contain_text("1Z999AA10123456784")
+    await expect(staff.locator(".step.tool")).to_contain_text("as a prefetch")
     await staff.get_by_text("Result, as the model got it").click()
     gate.open()
     await expect(staff.locator("[data-state=complete]")).to_have_count(2)

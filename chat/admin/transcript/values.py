@@ -27,5 +27,5 @@ def render_value(value: Any, depth: int = MAX_JSON_DEPTH) -> SafeString:
 def render_result(text: str) -> SafeString:
     try:
         return render_value(json.loads(text, parse_float=str))
-    except ValueError:
+    except (ValueError, RecursionError):
         return render_value(text)
