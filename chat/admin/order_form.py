@@ -4,7 +4,9 @@ from decimal import Decimal
 from typing import Any
 
 from django import forms
+from django.contrib.auth import get_user_model
 
+from chat.admin.filters import customer_ids
 from chat.models import Order, order_key
 from chat.orders.importing import ImportRefused, cells
 from chat.orders.importing.numbers import spelled
@@ -18,14 +20,36 @@ class AmountInput(forms.NumberInput):
 
 
 class OrderForm(forms.ModelForm):
+    # By name: order managers may not list users, and a slip in an id would give the order to a stranger.
+    customer = forms.CharField(
+        required=False,
+        widget=forms.TextInput({"class": "vTextField"}),
+        help_text="The email or user name of the only one who can see the order in the chat.",
+    )
     # The address that needs an account. It gets one only once the whole page is valid.
     new_account: dict[str, str] | None = None
 
     class Meta:
         help_texts = {
             "email": "A new address moves the order to its account, unless you also choose a customer.",
-            "customer": "The only one who can see the order in the chat.",
         }
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.former_owner = self.instance.customer
+        self.initial["customer"] = self.former_owner.get_username() if self.former_owner else ""
+
+    def clean_customer(self) -> Any:
+        if "customer" not in self.changed_data:
+            return self.former_owner
+        if not (typed := self.cleaned_data["customer"]):
+            return None
+        found = customer_ids(typed)
+        if not found:
+            raise forms.ValidationError("No account has this email or user name.")
+        if len(found) > 1:
+            raise forms.ValidationError(f"{len(found)} accounts match. Type a name that only one has.")
+        return get_user_model()._base_manager.get(pk=found[0])
 
     def clean_number(self) -> str:
         number: str = self.cleaned_data["number"]

@@ -65,9 +65,8 @@ class OrderAdmin(admin.ModelAdmin):
         (None, {"fields": ["number", "email", "customer", ("status", "source_status"), "placed_at", "eta"]}),
         ("Amounts", {"fields": ["currency", ("total", "refunded")]}),
     ]
-    raw_id_fields = ["customer"]
     change_list_template = "admin/orders/list.html"
-    list_display = ["number", "owner", "status", "products", "amount", "placed"]
+    list_display = ["number", "owner", "progress", "products", "amount", "placed"]
     list_filter = ["status", "placed_at", CarrierFilter, OwnerFilter]
     list_per_page = 50
     list_select_related = []  # A join would come before the sort, and so for every order.
@@ -95,6 +94,10 @@ class OrderAdmin(admin.ModelAdmin):
             return f"No owner ({order.email})" if order.email else "No owner"
         return getattr(order.customer, order.customer.get_email_field_name(), "") or str(order.customer)
 
+    @admin.display(description="Status", ordering="status")
+    def progress(self, order: Order) -> str:
+        return order.get_status_display() or order.source_status
+
     @admin.display(ordering="placed_at")
     def placed(self, order: Order) -> date | None:
         return order.placed_at and timezone.localdate(order.placed_at)
@@ -115,7 +118,11 @@ class OrderAdmin(admin.ModelAdmin):
 
     def get_fieldsets(self, request: HttpRequest, obj: Order | None = None) -> Any:
         links = self.get_readonly_fields(request, obj)
-        return [*self.fieldsets, *([("Conversations", {"fields": links})] if links else [])]
+        (_, main), amounts = self.fieldsets
+        if obj and not self.has_change_permission(request, obj):
+            # Django would link to the user's page, which such staff may not open.
+            main = {"fields": ["owner" if name == "customer" else name for name in main["fields"]]}
+        return [(None, main), amounts, *([("Conversations", {"fields": links})] if links else [])]
 
     def looked_up_in(self, order: Order) -> str:
         lookups = OrderLookup.objects.filter(order_number=order.number)
@@ -129,6 +136,6 @@ class OrderAdmin(admin.ModelAdmin):
         obj.save()
         if change and "number" in form.changed_data:
             OrderLookup.objects.filter(order_number=form.initial["number"]).update(order_number=obj.number)
-        if obj.customer_id != form.initial.get("customer"):
+        if obj.customer != form.former_owner:
             owner = obj.customer or "nobody"
             self.message_user(request, f"Order {obj.number} now belongs to {owner}.", "warning")

@@ -122,9 +122,21 @@ def test_a_new_email_moves_the_order_and_says_so(staff, dana, omar):
 
 
 def test_a_chosen_customer_outranks_the_email(staff, omar):
-    edit(staff, page_of("A-1042"), email="kim@shop.test", customer=omar.pk)
+    edit(staff, page_of("A-1042"), email="kim@shop.test", customer="Omar@example.com")
     edit(staff, page_of("A-1042"), status="delivered")
     assert Order.objects.get(status="delivered").customer == omar
+
+
+def test_a_customer_is_chosen_only_by_a_name_that_one_account_has(staff, dana, omar, django_user_model):
+    django_user_model.objects.create(username="twin", email=omar.email)
+    assert "No account has" in edit(staff, page_of("A-1042"), customer=omar.pk).text
+    assert "2 accounts match" in edit(staff, page_of("A-1042"), customer=omar.email).text
+    assert Order.objects.get(number="A-1042").customer == dana
+
+
+def test_the_list_shows_the_shops_word_where_the_status_is_unknown(staff):
+    Order.objects.update(status="", source_status="paid")
+    assert ">paid<" in staff.get(LIST).text
 
 
 def test_a_new_address_gets_an_account_only_when_the_order_is_saved(staff, django_user_model):

@@ -1,9 +1,11 @@
+import re
+
 import pytest
 from django.contrib.auth.models import Group
 from django.core.management.sql import emit_post_migrate_signal
 
 from chat import roles
-from chat.models import ModelCall, Review, Role, ToolCall
+from chat.models import ModelCall, Order, Review, Role, ToolCall
 from tests.support.staff import make_exchange, make_staff, transcript_path
 
 
@@ -74,7 +76,7 @@ def open_to(client, user, pages):
 
 
 def test_each_page_opens_to_those_with_its_permission_only(client, pages, dana):
-    reading = {"conversations", "transcript", "transcript history"}
+    reading = {"conversations", "transcript", "transcript history", "tool call"}
     assert open_to(client, make_staff("rita", "Reviewers"), pages) == set(pages) - {"access log"}
     assert open_to(client, make_staff("alex", "Support agents"), pages) == reading
     assert open_to(client, make_staff("olga", "Order managers"), pages) == set()
@@ -85,6 +87,22 @@ def test_each_page_opens_to_those_with_its_permission_only(client, pages, dana):
     assert open_to(client, partial, pages) == set()
     dana.groups.set(Group.objects.all())
     assert open_to(client, dana, pages) == set()
+
+
+@pytest.mark.parametrize("group", ["Support agents", "Order managers"])
+def test_no_link_leads_a_role_to_a_page_that_it_may_not_open(client, pages, group):
+    client.force_login(make_staff("kai", group))
+    paths = [f"/admin/chat/order/{Order.objects.get().pk}/change/", pages["transcript"], pages["tool call"]]
+    shown = "".join(client.get(path).text for path in paths)
+    assert "dana" in shown
+    links = set(re.findall(r'href="(/admin/(?:chat|auth)/[^"]*)', shown))
+    assert [link for link in links if client.get(link).status_code == 403] == []
+
+
+def test_a_call_that_has_lost_its_transcript_needs_the_logs_permission(client, pages):
+    ToolCall.objects.update(conversation=None)
+    client.force_login(make_staff("alex", "Support agents"))
+    assert client.get(pages["tool call"]).status_code == 403
 
 
 def test_not_even_a_superuser_can_change_a_record(client, pages, sam):
