@@ -1,6 +1,7 @@
 """Gathers rows into orders. Every format first puts its rows in the terms of our own."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
 from typing import Any
 
 from django.utils import timezone
@@ -29,6 +30,7 @@ def assemble(
 ) -> ParsedFile:
     orders: dict[str, ParsedOrder] = {}
     parcels: dict[tuple[str, str], int] = {}
+    make_item = lru_cache(8192)(Item)  # Orders share one copy of an item that many of them have.
     now, newest, order = timezone.now(), None, None
     for row, values in rows:
         number = values.get("order_id", "")
@@ -43,7 +45,7 @@ def assemble(
                 order = orders[key] = ParsedOrder(number, row, lists_all_items=lists_all_items)
         _take_currency_signs(values, row)
         _add_details(order, values, row, options)
-        _add_item(order, values, row)
+        _add_item(order, values, row, make_item)
         _add_parcels(order, values, row, options, parcels)
         if max(len(order.items), len(order.parcels)) > MAX_LINES_PER_ORDER:
             raise ImportRefused(f"order {number} has over {MAX_LINES_PER_ORDER:,} items or shipments.", row)
@@ -94,11 +96,13 @@ def _replaces(order: ParsedOrder, column: str, old: Any, new: Any, row: int, opt
     return options.keep[column] == "last"
 
 
-def _add_item(order: ParsedOrder, values: dict[str, Any], row: int) -> None:
+def _add_item(order: ParsedOrder, values: dict[str, Any], row: int, make_item: Callable[..., Item]) -> None:
     if "item" in values:
         get = values.get
         order.items.append(
-            Item(values["item"], get("sku", ""), get("quantity"), get("unit_price"), get("fulfilment", ""))
+            make_item(
+                values["item"], get("sku", ""), get("quantity"), get("unit_price"), get("fulfilment", "")
+            )
         )
     elif detail := next((column for column in ITEM_DETAILS if column in values), None):
         raise ImportRefused(f"item is blank, but {detail} is not. Name the item.", row)

@@ -1,6 +1,7 @@
 """Readers for one cell each. They raise ValueError with the rest of a sentence that starts with the cell."""
 
 import re
+import sys
 import unicodedata
 from collections.abc import Mapping
 from functools import lru_cache
@@ -99,7 +100,7 @@ def email(cell: str) -> str:
             validate_email(address)
     except ValidationError:
         raise ValueError("is not one email address. Correct or clear the cell.") from None
-    return address
+    return sys.intern(address)  # One copy, however many orders the customer has.
 
 
 def status(cell: str, own_words: Mapping[str, str]) -> tuple[str, str] | None:

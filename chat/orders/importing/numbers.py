@@ -50,6 +50,7 @@ def readings(cell: str) -> dict[str, Decimal]:
     return found
 
 
+@lru_cache(maxsize=8192)  # A shop has few prices, and each Decimal takes 104 bytes.
 def amount(value: Decimal | None) -> Decimal | None:
     if value is None:
         return None

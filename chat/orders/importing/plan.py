@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cache
 from typing import Any
 
 from chat.orders.importing import stored as database
@@ -25,7 +26,7 @@ class NewAccount:
 
 @dataclass(slots=True)
 class Change:
-    order: ParsedOrder  # as it will be stored
+    order: ParsedOrder  # as it will be stored, less any lines that stay as they are
     customer: Any  # a primary key, a NewAccount or None
     id: int | None = None
     fields: tuple[str, ...] = ()  # what differs from the stored order
@@ -101,11 +102,13 @@ def _plan_update(plan: Plan, order: ParsedOrder, stored: StoredOrder, options: I
         order.status = order.source_status = ""
     other_email = order.email not in ("", old["email"].lower())
     customer = old["customer_id"] if older and other_email else _next_owner(plan, order, old, options)
-    if not other_email:
+    if not other_email and order.email != old["email"]:
         order.email = old["email"]
     for name in ORDER_FIELDS:
         setattr(order, name, said(getattr(order, name), old[name]))
-    order.number = old["number"]
+    # An equal string from the database would be one more copy for each order.
+    if order.number != old["number"]:
+        order.number = old["number"]
     order.items = merge_items(stored.items, order.items, complete=order.lists_all_items)
     order.parcels = merge_parcels(stored.parcels, order.parcels, replace=options.replace_shipments)
 
@@ -122,13 +125,19 @@ def _plan_update(plan: Plan, order: ParsedOrder, stored: StoredOrder, options: I
     if customer != old["customer_id"]:
         fields.append("customer")
     if fields:
-        plan.updated.append(Change(order, customer, old["id"], tuple(fields)))
+        plan.updated.append(Change(order, customer, old["id"], _shared(tuple(fields))))
     else:
         plan.unchanged += 1
     if len(order.items) < len(stored.items):
         plan.lost_items.append(order.number)
-    if not fields:
-        order.items, order.parcels = [], []  # Frees the memory.
+    for name, changed in lines.items():
+        if not changed:
+            getattr(order, name).clear()  # They will not be written, so this frees the memory.
+
+
+@cache
+def _shared(fields: tuple[str, ...]) -> tuple[str, ...]:
+    return fields
 
 
 def _keep_stored(order: ParsedOrder, stored: StoredOrder, *, adds_shipments: bool) -> bool:
