@@ -2,7 +2,7 @@ PORT ?= 8000
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup run test test-postgres lint browser check-wheel
+.PHONY: setup run test test-postgres lint messages browser check-wheel
 
 setup: .venv/installed
 
@@ -32,6 +32,15 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Needs GNU gettext. Without dates and file locations, a catalogue changes only when its strings do.
+messages: setup
+	$(BIN)/python manage.py makemessages --all --no-location --no-obsolete --no-wrap \
+		--ignore build --ignore data --ignore tests
+	for po in chat/locale/*/LC_MESSAGES/django.po; do \
+		grep -v '^"POT-Creation-Date:' $$po > $$po.new && mv $$po.new $$po \
+			&& msgfmt --check-format --statistics --output-file $${po%.po}.mo $$po || exit 1; \
+	done
 
 # Installs a wheel into a new environment, and runs it from empty folders outside the checkout.
 check-wheel: setup

@@ -142,6 +142,8 @@ CONTENT_SECURITY_POLICY = {
 
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("pt", "Português"), ("ru", "Русский"), ("zh-hans", "简体中文")]
+# Named so that makemessages puts the strings of both packages and of templates/ in one catalogue.
+LOCALE_PATHS = [Path(__file__).resolve().parent.parent / "chat" / "locale"]
 TIME_ZONE = env.str("TIME_ZONE", "UTC")
 
 LOGGING = {
