@@ -31,6 +31,10 @@ def money(amount: Decimal, currency: str) -> str:
     return numbers.format_decimal(amount, "#,##0.00#", locale=_locale())
 
 
+def number(value: int) -> str:
+    return numbers.format_decimal(value, locale=_locale())
+
+
 def day(value: date) -> str:
     return dates.format_date(value, locale=_locale())
 

@@ -18,6 +18,7 @@ from chat.orders.gateway import run_with_orders
 from chat.photos.store import parse_ids
 from chat.privacy import cards
 from chat.refusals import Refusal, bad_request, signed_out
+from chat.rendering import local
 from chat.sessions import SignIn
 from chat.text import clean_text
 from chat.turns import hub, queue, runner
@@ -57,7 +58,7 @@ def check_message(fields: dict[str, Any]) -> Checked:
 
 def too_long() -> Refusal:
     message = _("This message is too long. The limit is %(limit)s characters.")
-    return Refusal(413, "message_too_long", message % {"limit": f"{conf().max_message_length:,}"})
+    return Refusal(413, "message_too_long", message % {"limit": local.number(conf().max_message_length)})
 
 
 def send_message(
