@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from chat import accounting
 from chat.accounting import Call, Charge
 from chat.background import run_db
-from chat.claude.client import api_key, base_url, close_client
+from chat.claude.client import api_key, base_url, close_client, load_sdk
 from chat.claude.errors import ClaudeError
 from chat.claude.history import ApiMessage, open_rounds
 from chat.claude.options import options
@@ -32,6 +32,8 @@ class Report:
 
 
 async def check_claude() -> Report:
+    # Or the import would count as time to the first token.
+    load_sdk()
     report = Report()
     if not api_key():
         return Report(problem="ANTHROPIC_API_KEY is not set. Put your key in the environment or in .env.")

@@ -14,7 +14,7 @@ from django.core.handlers.asgi import ASGIHandler
 from django.urls import Resolver404, path, resolve
 from django.utils import translation
 
-from chat.claude.client import close_client
+from chat.claude.client import close_client, load_sdk
 from chat.consumers import NoSuchSocket, PageConsumer
 from chat.turns import housekeeping, runner
 from chat.views.streams import CLEANUP
@@ -37,6 +37,7 @@ def may_stream(address: str) -> bool:
 
 def with_chat(project: Application) -> Application:
     """`project` is Django's application, or a router around it that has sockets and lifespan of its own."""
+    load_sdk()
     sockets = URLRouter(websocket_urlpatterns)
     other_sockets = NoSuchSocket.as_asgi() if isinstance(project, ASGIHandler) else project
 

@@ -157,3 +157,17 @@ def mailbox(settings):
     mailbox = Mailbox(settings)
     yield mailbox
     mailbox.close()
+
+
+@pytest.fixture(scope="session")
+def _handler():
+    from django.test.client import ClientHandler
+
+    return ClientHandler(enforce_csrf_checks=False)
+
+
+@pytest.fixture
+def client(client, _handler):
+    """A handler of its own would search all static files again for each test."""
+    client.handler = _handler
+    return client

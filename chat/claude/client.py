@@ -2,17 +2,23 @@
 
 import os
 from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING
 from urllib.request import getproxies
-
-import aiohttp
-import anthropic
-import httpx2
-from httpx_aiohttp.httpx2 import AiohttpTransport
 
 from chat.claude.errors import ClaudeError
 from chat.claude.pacing import note_connection
 
+if TYPE_CHECKING:
+    from aiohttp import ClientSession
+    from anthropic import AsyncAnthropic
+
 MAX_CONNECTIONS = 10_000
+
+
+def load_sdk() -> None:
+    """For a server, whose first reply must not stall the event loop on an import."""
+    import_module("anthropic")
 
 
 def api_key() -> str:
@@ -25,7 +31,10 @@ def base_url() -> str:
     return configured.rstrip("/").removesuffix("/v1")
 
 
-def _session() -> aiohttp.ClientSession:
+def _session() -> "ClientSession":
+    import aiohttp
+    import httpx2
+
     connector = aiohttp.TCPConnector(limit=MAX_CONNECTIONS, ssl=httpx2.create_ssl_context())
     return aiohttp.ClientSession(
         connector=connector, cookie_jar=aiohttp.DummyCookieJar(), middlewares=[note_connection]
@@ -33,7 +42,11 @@ def _session() -> aiohttp.ClientSession:
 
 
 @cache
-def client() -> anthropic.AsyncAnthropic:
+def client() -> "AsyncAnthropic":
+    import anthropic
+    import httpx2
+    from httpx_aiohttp.httpx2 import AiohttpTransport
+
     # Without an explicit key the SDK would look for credentials on disk.
     if not api_key():
         raise ClaudeError("upstream", "ANTHROPIC_API_KEY is not set", retryable=False)

@@ -2,12 +2,13 @@
 
 import json
 import os
-from typing import Any
-
-import anthropic
+from typing import TYPE_CHECKING, Any
 
 from chat.claude.options import options
 from chat.text import clean_text
+
+if TYPE_CHECKING:
+    from anthropic import APIError
 
 _STATUS_OF_TYPE = {"rate_limit_error": 429, "api_error": 500, "timeout_error": 504, "overloaded_error": 529}
 _CODE_OF_STATUS = {408: "timeout", 429: "rate_limited", 504: "timeout", 529: "overloaded"}
@@ -67,7 +68,9 @@ def from_error_event(error: dict[str, Any]) -> ClaudeError:
     return _from_status(_STATUS_OF_TYPE.get(error.get("type", ""), 400), f"error event: {_in_words(error)}")
 
 
-def from_sdk(error: anthropic.APIError) -> ClaudeError:
+def from_sdk(error: "APIError") -> ClaudeError:
+    import anthropic
+
     if isinstance(error, anthropic.APIStatusError):
         try:
             retry_after = float(error.response.headers.get("retry-after", 0))

@@ -6,8 +6,10 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from typing import TYPE_CHECKING
 
-from aiohttp import ClientHandlerType, ClientRequest, ClientResponse
+if TYPE_CHECKING:
+    from aiohttp import ClientHandlerType, ClientRequest, ClientResponse
 
 FRAME_SECONDS = 0.08
 # Frames grow with the number of streams, rather than every stream falling behind.
@@ -59,7 +61,7 @@ class Pace:
                 self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, waiting_bytes)
 
 
-async def note_connection(request: ClientRequest, send: ClientHandlerType) -> ClientResponse:
+async def note_connection(request: "ClientRequest", send: "ClientHandlerType") -> "ClientResponse":
     """An aiohttp middleware. The SDK's response does not say which socket it comes from."""
     response = await send(request)
     if (pace := _current.get(None)) and response.connection:

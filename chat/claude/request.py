@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from anthropic import transform_schema
 from django.utils.crypto import salted_hmac
 from pydantic import BaseModel
 
@@ -43,6 +42,8 @@ def side_request(
     if options().inference_geo:
         request["inference_geo"] = options().inference_geo
     if shape:
+        from anthropic import transform_schema
+
         output_format = {"type": "json_schema", "schema": transform_schema(shape)}
         request["output_config"] = {**request.get("output_config", {}), "format": output_format}
     return {**request, "messages": [{"role": "user", "content": [{"type": "text", "text": prompt}]}]}

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from typing import Any, get_args, get_type_hints
 
-from anthropic.types import beta
 from pydantic import TypeAdapter, ValidationError
 
 from chat.claude.options import Options
@@ -16,6 +15,10 @@ RUN_BY_THE_API = ("advisor_", "code_execution_", "mcp_toolset", "tool_search_", 
 
 def problems(options: Options) -> Iterator[tuple[str, str]]:
     """Each as its path within the options, and what is wrong there."""
+    if not (options.tools or options.container or options.context_management):
+        return
+    from anthropic.types import beta
+
     for index, tool in enumerate(options.tools):
         yield from _tool_problems(f"tools.{index}", tool.model_dump())
     for index, skill in enumerate((options.container and options.container.skills) or ()):
@@ -26,6 +29,8 @@ def problems(options: Options) -> Iterator[tuple[str, str]]:
 
 
 def _tool_problems(path: str, tool: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    from anthropic.types import beta
+
     shapes = {
         name: shape
         for shape in get_args(beta.BetaToolUnionParam)

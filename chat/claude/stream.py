@@ -5,8 +5,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-import anthropic
-
 from chat.claude.client import client
 from chat.claude.errors import ClaudeError, from_sdk
 from chat.claude.pacing import FULL_READ, Pace, paced
@@ -27,6 +25,8 @@ async def stream_call(request: dict[str, Any], response: Response, show: Callabl
 
 
 async def _call(request: dict[str, Any], response: Response, show: Callable[[str], bool], pace: Pace) -> None:
+    import anthropic
+
     fields = dict(request)
     betas = fields.pop("betas", None)
     try:
@@ -51,6 +51,8 @@ async def _call(request: dict[str, Any], response: Response, show: Callable[[str
 
 
 async def _read(chunks: Any, response: Response, show: Callable[[str], bool], pace: Pace) -> None:
+    import anthropic
+
     async for chunk in chunks:
         shown = show(response.feed(chunk))
         if response.failure:

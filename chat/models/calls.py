@@ -91,6 +91,11 @@ class ToolCall(models.Model):
             models.Index(fields=["name", "started_at"], name="chat_tool_call_name"),
             models.Index(fields=["outcome", "started_at"], name="chat_tool_call_outcome"),
             models.Index(fields=["name", "outcome", "started_at"], name="chat_tool_call_name_outcome"),
+            models.Index(
+                fields=["name", "outcome", "started_at"],
+                condition=models.Q(prefetch=True),
+                name="chat_tool_call_prefetch",
+            ),
             models.Index(fields=["customer", "started_at"], name="chat_tool_call_customer"),
         ]
 

@@ -65,7 +65,15 @@ class Server(Daphne):
             protocol.unregisterProducer()
         # A socket that has begun to close is not a failure; the application hears of it in a moment.
         with suppress(Disconnected):
-            await super().handle_reply(protocol, message)
+            if message["type"] != "websocket.send":
+                await super().handle_reply(protocol, message)
+                return
+            # autobahn would hold what we send, such as a long table, to the limit on what we receive.
+            protocol.maxMessagePayloadSize = 0
+            try:
+                await super().handle_reply(protocol, message)
+            finally:
+                protocol.maxMessagePayloadSize = MAX_SOCKET_MESSAGE_BYTES
 
     def protocol_disconnected(self, protocol: Any) -> None:
         if backpressure := self.connections.get(protocol, {}).get("backpressure"):

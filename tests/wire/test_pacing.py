@@ -53,3 +53,11 @@ def test_a_stream_that_skips_middleware_still_checks_host_and_token(api):
     assert api.post("Hi", {**SSE, "Host": "evil.example"}).status_code == 400
     assert api.post("Hi", {**SSE, "X-CSRFToken": "0" * 32}).status_code == 403
     assert api.post("Hi", SSE).headers["X-Content-Type-Options"] == "nosniff"
+
+
+def test_a_page_is_sent_frames_larger_than_any_that_it_may_send(api, claude, transport):
+    claude.script(Reply(Text("word " * 100_000 + "end")))
+    page = api.page(transport)
+    page.send("Hello")
+    page.wait_for('data-state="complete"')
+    assert "word end" in page.seen
