@@ -9,6 +9,8 @@ from functools import partial
 from typing import Any, ParamSpec, TypeVar
 
 from django.db import close_old_connections, connection
+from django.urls import get_script_prefix, set_script_prefix
+from django.utils import translation
 
 from chat.refusals import Refusal
 
@@ -69,5 +71,17 @@ async def run_on(
 ) -> T:
     """Like `run_db`, on the caller's own threads."""
     work = partial(_releasing, function, *args, **kwargs)
-    # The context carries the language and the trace. sync_to_async would also copy it back, at some cost.
-    return await asyncio.get_running_loop().run_in_executor(threads, contextvars.copy_context().run, work)
+    return await asyncio.get_running_loop().run_in_executor(threads, in_this_context(work))
+
+
+def in_this_context(work: Callable[[], T]) -> Callable[[], T]:
+    """Lets another thread do the work with the caller's trace, language and URL prefix."""
+    # A copied context carries only the trace: asgiref hides Django's state from any other thread.
+    language, prefix = translation.get_language(), get_script_prefix()
+
+    def restored() -> T:
+        set_script_prefix(prefix)
+        with translation.override(language):
+            return work()
+
+    return partial(contextvars.copy_context().run, restored)

@@ -1,6 +1,5 @@
 """Asks the configured order source, and keeps a slow or failing one from holding up the rest of the chat."""
 
-import contextvars
 import logging
 import threading
 from collections.abc import Callable
@@ -12,7 +11,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import close_old_connections, connections
 from django.utils.module_loading import import_string
 
-from chat.background import run_db, run_on, run_reading
+from chat.background import in_this_context, run_db, run_on, run_reading
 from chat.conf import conf
 from chat.orders.source import OrderSource
 from chat.orders.tables import OrderTables
@@ -72,7 +71,7 @@ def _ask_apart(question: Callable[[OrderSource], T]) -> T:
         # The source may need the very connection that this thread would hold while it waits.
         if connection.vendor != "sqlite" and not connection.in_atomic_block:
             connection.close_if_unusable_or_obsolete()
-    call = _source_threads.submit(contextvars.copy_context().run, partial(_answer, question))
+    call = _source_threads.submit(in_this_context(partial(_answer, question)))
     if not wait([call], conf().order_source_seconds).done:
         if not call.cancel():
             _overdue.add(call)

@@ -103,9 +103,9 @@ def _as_customer(
     language = translation.get_language()
 
     def checked() -> T:
-        if sign_in.is_lasting and sessions.ended([sign_in]):
-            raise signed_out()
         with translation.override(language):
+            if sign_in.is_lasting and sessions.ended([sign_in]):
+                raise signed_out()
             return action(sign_in.customer, conversation_id, *details)
 
     return checked
