@@ -7,6 +7,7 @@ from typing import Any
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.middleware.csrf import CsrfViewMiddleware
+from django.utils.translation import gettext as _
 from django.views.decorators.csrf import csrf_exempt
 
 from chat import sessions
@@ -19,7 +20,9 @@ View = Callable[..., Coroutine[Any, Any, HttpResponseBase]]
 
 class _CsrfCheck(CsrfViewMiddleware):
     def _reject(self, request: HttpRequest, reason: str) -> HttpResponse:
-        raise Refusal(403, "csrf", f"The CSRF check failed: {reason}")
+        # A customer gets here too, by signing in again in another tab.
+        advice = _("Please reload the page and try again.")
+        raise Refusal(403, "csrf", f"{advice} (The CSRF check failed: {reason})")
 
 
 def refusal_response(refusal: Refusal, **more: Any) -> JsonResponse:

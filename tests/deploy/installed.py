@@ -71,7 +71,6 @@ def test_the_demo_answers_and_its_pages_have_their_files(demo):
         assert {script.http.get(file).status_code for file in files} == {200}
 
 
-@pytest.mark.skipif(not (CHECKOUT / "chat/locale").is_dir(), reason="there are no translations")
 def test_the_sign_in_page_speaks_portuguese(demo):
     with translation.override("pt"):
         portuguese = translation.gettext(OUR_STRING)

@@ -149,8 +149,8 @@ class Script:
             **options,
         )
 
-    def page(self, transport="socket", after=0):
-        page = {"socket": SocketPage, "stream": StreamPage}[transport](self, after)
+    def page(self, transport="socket", after=0, language=""):
+        page = {"socket": SocketPage, "stream": StreamPage}[transport](self, after, language)
         self._open.callback(page.drop)
         return page
 
@@ -162,10 +162,10 @@ class Script:
 class Page:
     """What a browser tab does on the wire. `seen` is all the markup that it was sent."""
 
-    def __init__(self, script, after):
+    def __init__(self, script, after, language):
         self.script = script
         self.page_id = secrets.token_hex(4)
-        self.query = f"page={self.page_id}&after={after}"
+        self.query = f"page={self.page_id}&after={after}&lang={language}"
         self.seen = ""
         self._open = ExitStack()
 
@@ -195,8 +195,8 @@ class Page:
 
 
 class SocketPage(Page):
-    def __init__(self, script, after):
-        super().__init__(script, after)
+    def __init__(self, script, after, language):
+        super().__init__(script, after, language)
         self.socket = self._open.enter_context(script.socket(query=self.query, max_size=None, max_queue=None))
 
     def read(self):
@@ -217,8 +217,8 @@ class SocketPage(Page):
 
 
 class StreamPage(Page):
-    def __init__(self, script, after):
-        super().__init__(script, after)
+    def __init__(self, script, after, language):
+        super().__init__(script, after, language)
         self.response = self._open.enter_context(
             script.http.stream("GET", f"/c/{script.id}/live/?{self.query}")
         )
@@ -228,4 +228,5 @@ class StreamPage(Page):
         self.seen += next(self.messages).get("data", "")
 
     def act(self, fields):
-        return self.script.http.post(f"/c/{self.script.id}/act/", content=json.dumps(fields)).json()
+        path = f"/c/{self.script.id}/act/?{self.query}"
+        return self.script.http.post(path, content=json.dumps(fields)).json()
