@@ -2,7 +2,7 @@ PORT ?= 8000
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup run test test-postgres lint messages browser check-wheel
+.PHONY: setup run test test-postgres lint messages browser check-wheel bench
 
 setup: .venv/installed
 
@@ -49,3 +49,7 @@ check-wheel: setup
 		&& $(PYTHON) -m venv "$$folder/venv" \
 		&& "$$folder/venv/bin/pip" install --quiet --constraint constraints.txt "$$(echo "$$folder"/*.whl)[redis]" \
 		&& ORDERLINE="$$folder/venv/bin/orderline" $(BIN)/pytest tests/deploy/installed.py
+
+# Wants Linux, two idle cores and about an hour. BENCH="streams replies" runs only those.
+bench: setup browser
+	$(BIN)/python -m tests.benchmarks $(BENCH)

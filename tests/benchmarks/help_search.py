@@ -1,13 +1,10 @@
 """Times the help search at 5,000 articles and, on request, the transcript search.
 
-    python -m tests.benchmarks.help_search [--messages 1000000]
-
-It fills a test database of its own: SQLite, or PostgreSQL with TEST_DATABASE_URL.
+python -m tests.benchmarks.help_search [--messages 1000000] [--postgres]
 """
 
 import argparse
 import itertools
-import os
 import random
 import statistics
 import sys
@@ -15,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-import django
+from tests.benchmarks.load import shop
 
 LIMIT_MS = 20
 ARTICLES = 5000
@@ -114,20 +111,11 @@ def time_messages(writer, count):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--messages", type=int, default=0)
-    messages = parser.parse_args().messages
-    os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
-    django.setup()
-    from django.db import connection
-
-    name = connection.settings_dict["NAME"]
-    connection.creation.create_test_db(verbosity=0, autoclobber=True, serialize=False)
-    try:
+    with shop.on_either_database(parser) as arguments:
         writer = Writer()
         slowest = time_articles(writer)
-        if messages:
-            time_messages(writer, messages)
-    finally:
-        connection.creation.destroy_test_db(name, verbosity=0)
+        if arguments.messages:
+            time_messages(writer, arguments.messages)
     sys.exit(f"Over {LIMIT_MS} ms" if slowest > LIMIT_MS else 0)
 
 

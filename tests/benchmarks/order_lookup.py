@@ -1,19 +1,16 @@
 """Times the whole get_order tool function among 1,000,000 orders in our own tables.
 
-    python -m tests.benchmarks.order_lookup [--orders 1000000]
-
-It fills a test database of its own: SQLite, or PostgreSQL with TEST_DATABASE_URL.
+python -m tests.benchmarks.order_lookup [--orders 1000000] [--postgres]
 """
 
 import argparse
-import os
 import random
 import statistics
 import sys
 import time
 from uuid import uuid4
 
-import django
+from tests.benchmarks.load import shop
 
 LIMIT_MS = 5
 CUSTOMERS = 1000
@@ -73,18 +70,12 @@ def measure(customer, numbers, outcome):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--orders", type=int, default=1_000_000)
-    count = parser.parse_args().orders
-    os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
-    django.setup()
-    from django.db import connection
+    slowest = 0
+    with shop.on_either_database(parser) as arguments:
+        from chat.models import Order
 
-    from chat.models import Order
-
-    name, slowest = connection.settings_dict["NAME"], 0
-    connection.creation.create_test_db(verbosity=0, serialize=False)
-    try:
         numbers = Order.objects.values_list("number", flat=True)
-        for customer in fill(count):
+        for customer in fill(arguments.orders):
             own = list(numbers.filter(customer=customer))
             cases = {
                 "found": (own, "ok"),
@@ -98,8 +89,6 @@ def main():
                     f"{len(own):>5} orders, {case:<20} median {median:.2f} ms, p95 {high:.2f} ({cpu:.2f} CPU)"
                 )
                 slowest = max(slowest, median)
-    finally:
-        connection.creation.destroy_test_db(name, verbosity=0)
     sys.exit(0 if slowest < LIMIT_MS else "A target was missed.")
 
 

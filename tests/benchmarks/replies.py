@@ -3,10 +3,12 @@
 python -m tests.benchmarks.replies
 """
 
+import shutil
 import time
 from statistics import median
 
 import uvloop
+from playwright.sync_api import sync_playwright
 
 from tests.benchmarks.load import clients, servers, shop
 from tests.benchmarks.load.paced_api import STAMP, now_us
@@ -89,18 +91,43 @@ async def long_conversations(report, http, server):
         report.add(f"page of a conversation with {messages} messages", median(times), "ms")
 
 
-async def measure(server):
-    report = Report()
+def in_a_browser(report, server):
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        for messages in (2, 40, 500):
+            [shopper] = shop.shoppers(1)
+            conversation, _ = shop.long_conversation(shopper, messages)
+            page = browser.new_page(extra_http_headers=shopper.headers)
+            opening = []
+            for _ in range(7):
+                start = time.perf_counter()
+                page.goto(f"{server.url}/c/{conversation}/")
+                opening.append((time.perf_counter() - start) * 1000)
+            box, typed = page.get_by_role("textbox", name="Message"), "Where is the parcel? " * 10
+            start = time.perf_counter()
+            box.press_sequentially(typed)
+            report.add(
+                f"Chromium, {messages} messages: a key",
+                (time.perf_counter() - start) * 1000 / len(typed),
+                "ms",
+            )
+            report.add(f"Chromium, {messages} messages: opening", median(opening), "ms")
+            page.close()
+
+
+async def measure(report, server):
     async with clients.session() as http:
         for part in (first_word, prefetch, long_replies, long_conversations):
             await part(report, http, server)
-    return report.missed
 
 
 def main():
     shop.open_shop()
+    report = Report()
     with servers.paced_api(), servers.orderline() as server:
-        return uvloop.run(measure(server))
+        uvloop.run(measure(report, server))
+        in_a_browser(report, server)
+    return report.missed
 
 
 if __name__ == "__main__":

@@ -5,11 +5,14 @@ import os
 import secrets
 import shutil
 import tempfile
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 import django
 from django.core.management import call_command
+
+from tests.support.services import Postgres
 
 
 def open_shop(**env):
@@ -87,3 +90,13 @@ def long_conversation(shopper, messages):
         for number in range(messages)
     )
     return conversation.pk, made[-1].pk if made else 0
+
+
+@contextmanager
+def on_either_database(parser):
+    """Opens a shop on SQLite or, with --postgres, on a throwaway server. Gives the parsed arguments."""
+    parser.add_argument("--postgres", action="store_true")
+    arguments = parser.parse_args()
+    with Postgres() if arguments.postgres else nullcontext() as server:
+        open_shop(**({"DATABASE_URL": server.url()} if server else {}))
+        yield arguments
