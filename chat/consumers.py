@@ -18,7 +18,7 @@ from django.utils import translation
 from chat import access, sessions
 from chat.background import run_db
 from chat.conf import conf
-from chat.refusals import Refusal
+from chat.refusals import DATABASE_OUTAGE, Refusal
 from chat.views import actions
 from chat.views.frames import Page, open_page
 from chat.views.language import page_language
@@ -67,7 +67,7 @@ class PageConsumer(AsyncWebsocketConsumer):
         try:
             sign_in = await run_db(sessions.authenticate, request.COOKIES.get(settings.SESSION_COOKIE_NAME))
             await run_db(access.conversation, sign_in.customer, conversation_id)
-        except Refusal:
+        except (Refusal, *DATABASE_OUTAGE):
             await self.close()
             return
         await self.accept()

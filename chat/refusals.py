@@ -1,6 +1,13 @@
 """Why a request was turned down, in a form that every entry point can show."""
 
+import logging
+
+from django.db import InterfaceError, OperationalError
 from django.utils.translation import gettext as _
+
+logger = logging.getLogger(__name__)
+
+DATABASE_OUTAGE = (OperationalError, InterfaceError)
 
 
 class Refusal(Exception):
@@ -21,6 +28,12 @@ def not_found() -> Refusal:
 
 def signed_out() -> Refusal:
     return Refusal(401, "signed_out", _("You have been signed out. Please sign in again."))
+
+
+def unavailable(cause: BaseException) -> Refusal:
+    logger.warning("A request was refused because of an outage: %r", cause)
+    message = _("Support is unavailable right now. Please try again in a moment.")
+    return Refusal(503, "unavailable", message, retry_after=5)
 
 
 def bad_request(message: str) -> Refusal:

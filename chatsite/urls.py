@@ -14,6 +14,8 @@ admin.site.site_header = admin.site.site_title = "Orderline"
 # These stay empty: the provider is in the settings, and no link to it is stored.
 admin.site.unregister([SocialAccount, SocialApp, SocialToken])
 
+handler500 = "chatsite.outages.server_error"
+
 urlpatterns = [
     path("", include("chat.urls")),
     path("favicon.ico", RedirectView.as_view(url="/static/chat/icon.svg")),

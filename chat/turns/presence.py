@@ -18,12 +18,13 @@ from chat.access import Customer
 from chat.background import run_db, spawn
 from chat.conf import conf
 from chat.models import Turn
-from chat.refusals import Refusal
+from chat.refusals import DATABASE_OUTAGE, Refusal
 from chat.turns import hub, queue
 from chat.turns.hub import Watcher
 
 # Long enough for a reloading page to be noticed, short enough to close the call within a second.
 SETTLING_SECONDS = 0.2
+OUTAGE_PAUSE_SECONDS = 1.0
 
 
 class Manner(Enum):
@@ -90,6 +91,15 @@ def _time_is_up(departure: Departure) -> None:
 
 
 async def _stop_unread(departure: Departure) -> None:
+    try:
+        await _stop_if_unread(departure)
+    except DATABASE_OUTAGE:
+        # The reply outlasts the outage, and so must the departure. A page that it cut off gets a new grace.
+        await asyncio.sleep(OUTAGE_PAUSE_SECONDS)
+        note_departure(departure)
+
+
+async def _stop_if_unread(departure: Departure) -> None:
     # The row first: a loading page clears its mark there only after it has joined the audience.
     at_risk = await run_db(_turns_at_risk, departure)
     if not at_risk:

@@ -6,7 +6,6 @@ import time
 from collections import deque
 from collections.abc import Collection
 
-from django.db import InterfaceError, OperationalError
 from django.utils import translation
 from opentelemetry import context
 
@@ -15,6 +14,7 @@ from chat.background import run_db, spawn
 from chat.claude.options import options
 from chat.conf import conf
 from chat.models import Message
+from chat.refusals import DATABASE_OUTAGE
 from chat.turns import hub, saving, titles
 from chat.turns.loop import answer
 from chat.turns.queue import Job
@@ -111,7 +111,7 @@ class Run:
                     *(self._job.conversation.pk, self.reply.snapshot(), ending, self.reply.feed.next_number),
                     go_on=not draining,
                 )
-            except (OperationalError, InterfaceError):
+            except DATABASE_OUTAGE:
                 if attempt == SAVE_ATTEMPTS:
                     raise
                 await asyncio.sleep(1)

@@ -8,7 +8,7 @@ from uuid import UUID
 from chat import cases
 from chat.conf import conf
 from chat.models import Turn
-from chat.refusals import Refusal, bad_request
+from chat.refusals import DATABASE_OUTAGE, Refusal, bad_request, unavailable
 from chat.sessions import SignIn
 from chat.turns import intake
 
@@ -52,5 +52,7 @@ async def perform(sign_in: SignIn, conversation_id: UUID, data: str | bytes) -> 
                 raise bad_request("Unknown action.")
     except Refusal as refusal:
         receipt["error"] = refusal.payload()
+    except DATABASE_OUTAGE as error:
+        receipt["error"] = unavailable(error).payload()
     client_id = fields.get("client_id")
     return {"client_id": client_id if isinstance(client_id, str) else None, **receipt}

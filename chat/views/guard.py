@@ -12,7 +12,7 @@ from django.views.decorators.csrf import csrf_exempt
 
 from chat import sessions
 from chat.background import run_reading
-from chat.refusals import Refusal
+from chat.refusals import DATABASE_OUTAGE, Refusal, unavailable
 from chat.views.hosting import self_contained
 
 View = Callable[..., Coroutine[Any, Any, HttpResponseBase]]
@@ -49,6 +49,8 @@ def signed_in(*methods: str) -> Callable[[View], View]:
                 response = refusal_response(refusal)
                 if refusal.status == 405:
                     response["Allow"] = ", ".join(methods)
+            except DATABASE_OUTAGE as error:
+                response = refusal_response(unavailable(error))
             response.setdefault("Cache-Control", "no-store")
             return response
 

@@ -58,8 +58,8 @@ export function send(message) {
 
 chat.addEventListener("chat:receipt", ({ detail: { client_id: id, error } }) => {
   const message = waiting.get(id);
-  // It is sent again after the restart, or after signing in.
-  if (["restarting", "signed_out"].includes(error?.code) && message) return;
+  // It is sent again after the restart or outage, or after signing in.
+  if (["restarting", "unavailable", "signed_out"].includes(error?.code) && message) return;
   if (error) chat.dispatchEvent(new CustomEvent("chat:refused", { detail: { error, message } }));
   if (!message) return;
   if (error) bubbleOf(id, unsent)?.remove();

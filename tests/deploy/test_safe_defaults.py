@@ -54,7 +54,7 @@ def test_an_unreachable_redis_is_logged_without_its_password(transactional_db, s
         sign_in = script_for(None, server.url).http.post(
             "/accounts/login/", data={"login": "x", "password": SECRET}
         )
-        assert sign_in.status_code == 500
+        assert sign_in.status_code == 503 and "unavailable right now" in sign_in.text
         until(lambda: "The line to other processes is down" in log.read_text())
     finally:
         server.kill()
