@@ -4,21 +4,17 @@ import os
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
-from urllib.request import getproxies
 
 from chat.claude.errors import ClaudeError
-from chat.claude.pacing import note_connection
 
 if TYPE_CHECKING:
-    from aiohttp import ClientSession
     from anthropic import AsyncAnthropic
-
-MAX_CONNECTIONS = 10_000
 
 
 def load_sdk() -> None:
     """For a server, whose first reply must not stall the event loop on an import."""
     import_module("anthropic")
+    import_module("chat.claude.transport")
 
 
 def api_key() -> str:
@@ -31,21 +27,11 @@ def base_url() -> str:
     return configured.rstrip("/").removesuffix("/v1")
 
 
-def _session() -> "ClientSession":
-    import aiohttp
-    import httpx2
-
-    connector = aiohttp.TCPConnector(limit=MAX_CONNECTIONS, ssl=httpx2.create_ssl_context())
-    return aiohttp.ClientSession(
-        connector=connector, cookie_jar=aiohttp.DummyCookieJar(), middlewares=[note_connection]
-    )
-
-
 @cache
 def client() -> "AsyncAnthropic":
     import anthropic
-    import httpx2
-    from httpx_aiohttp.httpx2 import AiohttpTransport
+
+    from chat.claude.transport import transport_to
 
     # Without an explicit key the SDK would look for credentials on disk.
     if not api_key():
@@ -57,11 +43,7 @@ def client() -> "AsyncAnthropic":
         max_retries=0,
         # Our own spans cover each call, and no variable can make them carry text.
         open_telemetry=False,
-        http_client=anthropic.DefaultAioHttpClient(
-            limits=httpx2.Limits(max_connections=MAX_CONNECTIONS),
-            # With a transport of ours, the client would no longer heed HTTPS_PROXY.
-            transport=None if getproxies().keys() - {"no"} else AiohttpTransport(client=_session),
-        ),
+        http_client=anthropic.DefaultAioHttpClient(transport=transport_to(base_url())),
     )
 
 

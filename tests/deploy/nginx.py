@@ -19,16 +19,17 @@ http {{
     server {{
         listen 127.0.0.1:{bare_port} ssl;
         ssl_certificate fullchain.pem; ssl_certificate_key privkey.pem;
-        location / {{ proxy_pass {upstream}; }}
+        location / {{ proxy_pass {upstream}; {bare_options} }}
     }}
 }}
 """
 
 
 class Nginx(Service):
-    def __init__(self):
+    def __init__(self, upstream_port=None, bare_options=""):
         super().__init__()
-        self.upstream_port, self._bare_port = free_port(), free_port()
+        self.upstream_port, self._bare_port = upstream_port or free_port(), free_port()
+        self._bare_options = bare_options
         self.url, self.bare_url = (f"https://localhost:{port}" for port in (self.port, self._bare_port))
         self.certificate = f"{self.folder}/fullchain.pem"
 
@@ -50,6 +51,7 @@ class Nginx(Service):
                 temporary_folders="".join(f"{kind}_temp_path {kind};" for kind in kinds),
                 sample=sample,
                 bare_port=self._bare_port,
+                bare_options=self._bare_options,
                 upstream=upstream,
             )
         )
