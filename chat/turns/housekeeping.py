@@ -20,6 +20,7 @@ from chat.turns.reply import INTERRUPTED, STOPPED
 logger = logging.getLogger(__name__)
 
 SAVE_SECONDS = 3.0
+OUTAGE_SECONDS = 6.0
 # Streams get their turn in between.
 SNAPSHOTS_AT_ONCE = 25
 SIGN_IN_CHECK_SECONDS = 10.0
@@ -78,14 +79,22 @@ async def save_running() -> None:
             run.interrupt(STOPPED)
 
 
-async def recover_neglected() -> None:
+def _note_outage() -> None:
+    """Nobody could renew a lease meanwhile. Processes that are alive get the first chance."""
     global _recover_after
+    _recover_after = time.monotonic() + 3 * SAVE_SECONDS
+
+
+async def recover_neglected() -> None:
+    asked_at = time.monotonic()
     try:
         neglected = await run_db(saving.neglected_conversations, set(runner.runs))
     except DatabaseError:
-        # Nobody could renew a lease meanwhile. Processes that are alive get the first chance.
-        _recover_after = time.monotonic() + 3 * SAVE_SECONDS
+        _note_outage()
         raise
+    # A query that waited for the database to return shows an outage only by its slowness.
+    if time.monotonic() - asked_at > OUTAGE_SECONDS:
+        _note_outage()
     for conversation_id in () if runner.draining or time.monotonic() < _recover_after else neglected:
         if job := await run_db(saving.recover, conversation_id):
             runner.Run(job)

@@ -1,5 +1,7 @@
 """Saving in batches, leases, and the faults that random interleavings have shown."""
 
+from uuid import UUID
+
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
@@ -108,3 +110,16 @@ def test_a_frame_for_a_socket_that_has_begun_to_close_is_dropped_quietly(api, se
         return socket.state
 
     assert server.run(send_while_closing()) == socket.STATE_CLOSING
+
+
+def test_after_waiting_for_the_database_a_process_lets_the_others_renew_first(
+    api, claude, server, monkeypatch
+):
+    claude.script(Reply(Gate()))
+    api.send_async()
+    expire_leases()
+    monkeypatch.setattr(housekeeping, "_recover_after", 0.0)
+    monkeypatch.setattr(housekeeping, "OUTAGE_SECONDS", 0)
+    monkeypatch.setattr(saving, "neglected_conversations", lambda running_here: {UUID(api.id)})
+    server.run(housekeeping.recover_neglected())
+    assert Turn.objects.get().state == "running"
