@@ -74,8 +74,10 @@ async def test_the_next_customer_gets_neither(expired, omar, claude):
 
 async def test_the_next_customer_does_not_get_a_new_chats_draft(page, omar):
     await box(page).fill("Dana's words")
+    # Off the page first: without its cookies, it would be refused its socket and reload by itself.
+    await page.goto("/static/chat/icon.svg")
     await page.context.clear_cookies()
-    await page.reload()
+    await page.goto("/")
     await sign_in(page, "omar")
     await expect(box(page)).to_be_focused()
     await expect(box(page)).to_have_value("")

@@ -40,8 +40,8 @@ async def test_both_ways_in_are_accessible_and_keep_the_shops_link(
     await page.keyboard.press("Enter")
     await expect(button(page, "Ask about order A-1042")).to_be_visible()
 
-    await page.context.clear_cookies()
+    # A new browser: without its cookies, this page would be refused its socket and reload by itself.
     provider.claims["email"] = dana.email
-    await page.reload()
+    page = await visitors.open(None, "/?order=1042")
     await page.get_by_role("link", name="Continue with Acme").click()
     await expect(button(page, "Ask about order A-1042")).to_be_visible()

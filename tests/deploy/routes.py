@@ -98,6 +98,8 @@ ROUTES = {
     "/admin/chat/conversation/<conversation_id>/live/": get(READ_CHATS),
     "/admin/chat/conversation/export.<form>": get(REVIEW),
     **model("chat/toolcall", REVIEW),
+    # A call is part of its transcript, which links here for a long result.
+    "/admin/chat/toolcall/<object_id>/change/": get(READ_CHATS) + post(NOBODY),
     "/admin/chat/toolcall/export.<form>": get(REVIEW),
     **model("chat/modelcall", REVIEW),
     **model("chat/reading", SUPERUSER),
