@@ -2,7 +2,7 @@ PORT ?= 8000
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup run test test-postgres lint messages browser check-wheel bench
+.PHONY: setup run test test-sqlite test-postgres test-scale lint messages browser check-wheel bench
 
 setup: .venv/installed
 
@@ -19,13 +19,25 @@ browser: setup
 	@command -v chromium >/dev/null || $(BIN)/playwright install chromium \
 		|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq chromium; }
 
-test: setup browser
-	$(BIN)/pytest --numprocesses 4 --ignore tests/scale
-	TEST_DATABASE=postgres $(BIN)/pytest tests/scale
+# The tests start dozens of processes, and each would compile the project again.
+unexport PYTHONDONTWRITEBYTECODE
+# A file stays on one worker, so that its servers start once. tests/conftest.py puts slow files first.
+SUITE := $(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder --ignore tests/scale
 
-# What `test` runs on SQLite.
+# Side by side, because the tests of several workers mostly wait.
+test: setup browser
+	@$(MAKE) --no-print-directory --jobs 2 --keep-going test-sqlite test-scale
+
+test-sqlite: setup browser
+	$(SUITE)
+
 test-postgres: setup browser
-	TEST_DATABASE=postgres $(BIN)/pytest --numprocesses 4 --ignore tests/scale
+	TEST_DATABASE=postgres $(SUITE)
+
+# Its report comes in one piece, so that it does not mix with the other's.
+test-scale: setup
+	@report=$$(TEST_DATABASE=postgres $(BIN)/pytest --quiet tests/scale 2>&1); status=$$?; \
+		printf '\ntests/scale:\n%s\n' "$$report"; exit $$status
 
 lint: setup
 	$(BIN)/ruff check .

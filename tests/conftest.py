@@ -1,7 +1,10 @@
+import functools
+import gc
 import os
 import threading
 from types import SimpleNamespace
 
+import httpx2
 import pytest
 
 from chat.simulator import Simulator
@@ -9,9 +12,20 @@ from chat.simulator import Simulator
 pytest.register_assert_rewrite("tests.support.clients", "tests.support.server", "tests.support.services")
 
 ON_POSTGRES = os.environ.get("TEST_DATABASE") == "postgres"
+# Their files take longest, and one that started last would leave the other workers idle.
+SLOW_FOLDERS = {"browser", "commands", "deploy", "embed", "engine"}
+
+# As in the server. The default has the collector search Django and the SDK over and over.
+gc.set_threshold(20_000, 10, 10)
+
+
+def pytest_collection_finish():
+    """What was imported lives for ever, and need not be searched for garbage."""
+    gc.freeze()
 
 
 def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.parent.name not in SLOW_FOLDERS)
     if ON_POSTGRES:
         # The others have nothing to add to their run on SQLite.
         items[:] = [
@@ -41,6 +55,17 @@ def django_db_modify_db_settings(request):
 
 
 @pytest.fixture(scope="session")
+def django_db_setup(django_db_setup, django_db_blocker):
+    from tests.support.flushing import Seeds
+
+    with django_db_blocker.unblock():
+        seeds = Seeds()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("django.core.management.commands.flush.emit_post_migrate_signal", seeds.restore)
+        yield
+
+
+@pytest.fixture(scope="session")
 def django_db_keepdb():
     """Both kinds of database go with their temporary folder."""
     return True
@@ -65,7 +90,19 @@ def claude(_simulator):
 
 
 @pytest.fixture(scope="session")
-def _server(django_db_setup, django_db_blocker):
+def _certificates_read_once():
+    """Each test gets a new client for Claude, and each would spend 35 ms on the system's certificates."""
+    create = httpx2.create_ssl_context
+    context_for = functools.cache(lambda file, **options: create(**options))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(
+            httpx2, "create_ssl_context", lambda **options: context_for(os.getenv("SSL_CERT_FILE"), **options)
+        )
+        yield
+
+
+@pytest.fixture(scope="session")
+def _server(django_db_setup, django_db_blocker, _certificates_read_once):
     from tests.support.server import ThreadServer
 
     with django_db_blocker.unblock():

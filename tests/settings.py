@@ -29,8 +29,6 @@ _on_postgres = os.environ.get("TEST_DATABASE") == "postgres"
 if _on_postgres:
     # The `postgres` fixture starts a server there.
     os.environ["DATABASE_URL"] = f"postgres://orderline@127.0.0.1:{free_port()}/postgres"
-if _database_url := os.environ.get("TEST_DATABASE_URL"):
-    os.environ["DATABASE_URL"] = _database_url
 
 from chatsite.settings import *  # noqa: E402, F403
 from chatsite.settings import DATABASES  # noqa: E402
@@ -40,7 +38,7 @@ from chatsite.settings import DATABASES  # noqa: E402
 CHAT_MESSAGES_PER_MINUTE = CHAT_MAX_RUNNING_REPLIES = 100_000
 CHAT_SIDE_MODEL = "none"
 
-if not _on_postgres and not _database_url:
+if not _on_postgres:
     # A file, because the server's threads and subprocesses share it with the test.
     DATABASES["default"]["TEST"] = {"NAME": f"{_data_dir}/test.sqlite3"}
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

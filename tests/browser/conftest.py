@@ -1,11 +1,10 @@
 """Chromium, driven as a customer would. Any console error or request to another host fails the test."""
 
-import shutil
-
 import pytest
 from playwright.async_api import async_playwright, expect
 
 from chat.background import run_db
+from tests.support.browsing import launch
 from tests.support.clients import session_cookie
 from tests.support.waiting import PATIENCE
 
@@ -15,11 +14,7 @@ expect.set_options(timeout=PATIENCE * 1000)
 @pytest.fixture(scope="session")
 async def chromium():
     async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(
-            executable_path=shutil.which("chromium"),
-            # Customers' browsers have it on, and it changes what Back does.
-            ignore_default_args=["--disable-back-forward-cache"],
-        )
+        browser = await launch(playwright)
         yield browser
         await browser.close()
 

@@ -1,5 +1,3 @@
-import shutil
-
 import pytest
 from django.contrib.staticfiles import finders
 from playwright.async_api import async_playwright
@@ -8,6 +6,7 @@ from chat.rendering.live import LiveMarkdown
 from chat.rendering.markdown import render_markdown
 from tests.rendering.page import pieces
 from tests.rendering.samples import REPLY
+from tests.support.browsing import launch
 
 SWAP = """async frames => {
     for (const text of frames) await htmx.swap({text, target: document.body, sourceElement: document.body})
@@ -32,7 +31,7 @@ TEXT = REPLY + "\n- tight\n- at first\n\n- then spaced\n\nPrices:\na | b\n-|-\n1
 @pytest.fixture
 async def page():
     async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = await launch(playwright)
         page = await browser.new_page()
         await page.set_content('<div id="reply" class="text"></div>')
         await page.add_script_tag(path=finders.find("chat/vendor/htmax-4.0.2.min.js"))
