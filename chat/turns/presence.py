@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum, auto
@@ -94,9 +94,18 @@ async def _stop_unread(departure: Departure) -> None:
     try:
         await _stop_if_unread(departure)
     except DATABASE_OUTAGE:
-        # The reply outlasts the outage, and so must the departure. A page that it cut off gets a new grace.
-        await asyncio.sleep(OUTAGE_PAUSE_SECONDS)
+        # The reply outlasts the outage, and so must the departure. A page cannot come back before the
+        # database does, so its grace starts anew then.
+        await _outlast_outage()
         note_departure(departure)
+
+
+async def _outlast_outage() -> None:
+    while True:
+        await asyncio.sleep(OUTAGE_PAUSE_SECONDS)
+        with suppress(*DATABASE_OUTAGE):
+            await run_db(Turn.objects.unfinished().exists)
+            return
 
 
 async def _stop_if_unread(departure: Departure) -> None:

@@ -56,13 +56,13 @@ def test_a_page_keeps_its_reply_when_a_message_cannot_be_stored(api, claude, dow
 
 
 def test_a_reply_that_lost_its_reader_meanwhile_is_stopped_afterwards(api, claude, down, monkeypatch):
-    attempts, look = [], presence._turns_at_risk
-    monkeypatch.setattr(presence, "_turns_at_risk", lambda one: attempts.append(one) or look(one))
-    monkeypatch.setattr(presence, "OUTAGE_PAUSE_SECONDS", 0)
+    waiting, outlast = threading.Event(), presence._outlast_outage
+    monkeypatch.setattr(presence, "_outlast_outage", lambda: waiting.set() or outlast())
+    monkeypatch.setattr(presence, "OUTAGE_PAUSE_SECONDS", 0.01)
     claude.script(Reply(Text("So far ", Gate())))
     with api.stream() as events:
         read_until(events, "So far ")
         down.set()
-    until(lambda: len(attempts) > 1)
+    until(waiting.is_set)
     down.clear()
     assert until(lambda: claude.calls[0].cut_off)
