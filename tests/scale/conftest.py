@@ -24,6 +24,8 @@ class Cluster:
             "CHAT_SIDE_MODEL": "none",
             "CHAT_MAX_RUNNING_REPLIES": "20",
             "CHAT_GRACE_SECONDS": "1",
+            # On a busy machine, the first of 200 held replies waits long for the last to start.
+            "CHAT_STALL_SECONDS": "170",
             "LOG_LEVEL": "WARNING",
         }
         self.servers = [None, None]

@@ -24,6 +24,8 @@ async def launch(playwright):
 
 
 async def ask(page, text="Hello"):
+    # The page shows before its scripts have run, and until then Send does nothing.
+    await page.wait_for_load_state()
     await page.get_by_role("textbox", name="Message").fill(text)
     await page.get_by_role("button", name="Send", exact=True).click()
 

@@ -1,6 +1,7 @@
 import time
 
-PATIENCE = 20
+# Enough for a server to start while every core is busy.
+PATIENCE = 50
 
 
 def until(condition, seconds=PATIENCE):
