@@ -8,11 +8,12 @@ from chat.simulator import Gate, Reply, Text
 from tests.support.clients import Script
 from tests.support.server import ProcessServer, shared_database
 from tests.support.services import Redis
-from tests.support.waiting import until
+from tests.support.waiting import PATIENCE, until
 
 
 def health(server):
-    return httpx2.get(f"{server.url}/healthz", trust_env=False, verify=False, timeout=20).json()["status"]
+    response = httpx2.get(f"{server.url}/healthz", trust_env=False, verify=False, timeout=PATIENCE)
+    return response.json()["status"]
 
 
 class Cluster:

@@ -139,10 +139,11 @@ def test_a_restart_of_redis_loses_nothing(cluster, both, claude, gate):
 
 def test_a_restart_of_postgresql_loses_nothing(cluster, both, claude, gate, postgres):
     here, there = both
-    page = there.page()
     claude.script(Reply("Second answer."))
     here.send_async("One")
     there.send_async("Two")
+    # Opened last: a page that is still reading a new message when the database goes is told to reconnect.
+    page = there.page()
     page.wait_for("So far")
     postgres.stop()
     try:
