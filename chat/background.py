@@ -3,6 +3,8 @@
 import asyncio
 import contextvars
 import logging
+import random
+import time
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -19,13 +21,17 @@ logger = logging.getLogger(__name__)
 P = ParamSpec("P")
 T = TypeVar("T")
 
-# Apart, so that a shop's slow tool cannot hold up every other customer's reply.
-_database_threads = ThreadPoolExecutor(3, thread_name_prefix="chat-db")
+# SQLite takes one writer at a time. Others would poll for its lock, and sleep on after it is free.
+_database_threads = ThreadPoolExecutor(
+    1 if connection.vendor == "sqlite" else 3, thread_name_prefix="chat-db"
+)
 # So that showing a reply never queues behind writers who wait for SQLite's lock.
 _reading_threads = ThreadPoolExecutor(2, thread_name_prefix="chat-read")
+# Apart, so that a shop's slow tool cannot hold up every other customer's reply.
 _slow_threads = ThreadPoolExecutor(16, thread_name_prefix="chat-slow")
 
 tasks: set[asyncio.Task[Any]] = set()
+_visits = 0
 
 
 def spawn(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
@@ -53,7 +59,21 @@ def _releasing(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T
 
 async def run_db(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Run short ORM code off the event loop, and hold no connection afterwards."""
-    return await run_on(_database_threads, function, *args, **kwargs)
+    global _visits
+    _visits += 1
+    try:
+        return await run_on(_database_threads, function, *args, **kwargs)
+    finally:
+        _visits -= 1
+
+
+async def quiet_moment() -> None:
+    """Returns when nobody is waiting for `run_db`, or after a minute. For work that no customer waits on."""
+    give_up_at, pause = time.monotonic() + 60, 0.02
+    while _visits and time.monotonic() < give_up_at:
+        # At random, or all who wait would see the same gap and rush it together.
+        await asyncio.sleep(pause * random.uniform(1, 2))
+        pause = min(2 * pause, 4)
 
 
 async def run_reading(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:

@@ -38,7 +38,7 @@ def authenticate(session_key: str | None) -> SignIn:
 
 def ended(sign_ins: Collection[SignIn]) -> set[str]:
     """The session keys lost to a logout, expiry, password change, deactivation or deletion."""
-    users = auth.get_user_model()._default_manager.in_bulk({sign_in.customer.pk for sign_in in sign_ins})
+    users = _users({sign_in.customer.pk for sign_in in sign_ins})
     live = _live_keys({sign_in.session_key for sign_in in sign_ins})
     return {
         sign_in.session_key
@@ -48,6 +48,14 @@ def ended(sign_ins: Collection[SignIn]) -> set[str]:
         or not user.is_active
         or user.password != sign_in.customer.password
     }
+
+
+def _users(ids: set[Any]) -> dict[Any, Customer]:
+    model = auth.get_user_model()
+    if model._meta.label != "auth.User":
+        # A shop's own model may span tables, or have a manager that hides accounts.
+        return model._default_manager.in_bulk(ids)
+    return {user.pk: user for user in rows.find(model, pk__in=ids)}
 
 
 def _live_keys(keys: set[str]) -> set[str]:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from chat import access, side_calls
 from chat.accounting import Charge
-from chat.background import run_db
+from chat.background import quiet_moment, run_db
 from chat.models import Conversation, Message, ModelCall, Topic
 from chat.text import clean_text
 from chat.turns import hub
@@ -30,6 +30,7 @@ class Label(BaseModel):
 async def label(job: Job) -> None:
     """If the call fails, the title stays the first words of the question."""
     conversation = job.conversation
+    await quiet_moment()
     if not (question := await run_db(_claim, job)):
         return
     charge = Charge(ModelCall.Purpose.TITLE, job.customer.pk, conversation.pk)

@@ -1,6 +1,5 @@
 """What `serve` and `demo` share."""
 
-import gc
 import socket
 
 from django.conf import settings
@@ -23,17 +22,11 @@ def run(listener: socket.socket) -> None:
     from django.db import connections
 
     from chatsite.asgi import application
+    from chatsite.server import tuning
     from chatsite.server.launcher import Server
 
     settings.CHAT_LOCAL_URL = f"http://127.0.0.1:{listener.getsockname()[1]}"
     conf.cache_clear()
     connections.close_all()
-    _calm_the_collector()
-    Server(application, listener).run()
-
-
-def _calm_the_collector() -> None:
-    """A full collection stops every stream. What was imported lives for ever, and need not be searched."""
-    gc.collect()
-    gc.freeze()
-    gc.set_threshold(20_000, 10, 10)
+    tuning.tune()
+    Server(application, listener, chore=tuning.collect_in_small_steps).run()

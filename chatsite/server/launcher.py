@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Any
 
@@ -14,6 +15,8 @@ from chat.turns import housekeeping, runner
 from chatsite.server.backpressure import Backpressure
 from chatsite.server.connection import Connection
 from chatsite.server.http import Factory
+
+Chore = Callable[[], Coroutine[Any, Any, None]]
 
 MAX_SOCKET_MESSAGE_BYTES = 256 * 1024
 
@@ -28,7 +31,9 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 class Server(Daphne):
-    def __init__(self, application: Any, listener: socket.socket, **options: Any) -> None:
+    def __init__(
+        self, application: Any, listener: socket.socket, chore: Chore | None = None, **options: Any
+    ) -> None:
         super().__init__(
             application,
             endpoints=["unused"],
@@ -43,6 +48,7 @@ class Server(Daphne):
         # daphne would listen on its endpoints with its own request class.
         self.endpoints: list[str] = []
         self._listener = listener
+        self._chore = chore
 
     def _begin(self) -> None:
         twisted: Any = reactor
@@ -51,6 +57,8 @@ class Server(Daphne):
         self._listener.close()
         # Turns that the last process left behind must not wait for a first request.
         asyncio.get_event_loop().call_soon(housekeeping.start)
+        if self._chore:
+            self._chore_task = asyncio.get_event_loop().create_task(self._chore())
 
     async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
         details = self.connections.get(protocol)

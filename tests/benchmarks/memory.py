@@ -22,11 +22,11 @@ async def idle_sockets(report, http, server):
         await client.settle()
     before = server.megabytes()
     async with AsyncExitStack() as stack:
-        opened = [
-            await stack.enter_async_context(clients.PageSocket(http, server.url, one)) for one in shoppers
-        ]
-        # Reading is what answers the server's pings.
-        listeners = [asyncio.create_task(drain(client.socket)) for client in opened]
+        listeners = []
+        for shopper in shoppers:
+            client = await stack.enter_async_context(clients.PageSocket(http, server.url, shopper))
+            # Reading is what answers the server's pings.
+            listeners.append(asyncio.create_task(drain(client.socket)))
         cpu = server.cpu_seconds()
         await asyncio.sleep(30)
         assert not any(listener.done() for listener in listeners), "a socket was closed"

@@ -12,10 +12,10 @@ from tests.benchmarks.load import clients, levels, servers, shop
 
 # The server, its client, and the level to try first.
 CONTENDERS = {
-    "chainlit": (servers.chainlit, clients.ChainlitSocket, 60),
-    "plain": (servers.plain_consumer, clients.PlainSocket, 100),
-    "socket": (servers.orderline, clients.PageSocket, 400),
-    "sse": (servers.orderline, clients.ApiStream, 400),
+    "chainlit": (servers.chainlit, clients.ChainlitSocket, 55),
+    "plain": (servers.plain_consumer, clients.PlainSocket, 85),
+    "socket": (servers.orderline, clients.PageSocket, 300),
+    "sse": (servers.orderline, clients.ApiStream, 320),
 }
 TARGETS = {"chainlit": 5, "plain": 2.5}
 

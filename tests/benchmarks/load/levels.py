@@ -77,7 +77,7 @@ async def measure(server, make_client, shoppers):
             )
             for place, shopper in enumerate(shoppers)
         ]
-        await asyncio.sleep(2 * REPLY_SECONDS + 1)
+        await asyncio.sleep(2 * REPLY_SECONDS + 4)
         level.measuring, before = True, (server.cpu_seconds(), time.process_time())
         await asyncio.sleep(STEADY_SECONDS)
         level.measuring, level.over = False, True
@@ -95,12 +95,12 @@ async def measure(server, make_client, shoppers):
 
 
 def most_streams(try_level, guess):
-    """Grows from a guess until a level fails, then halves the gap until it is under a tenth."""
+    """Grows from a guess until a level fails, then halves the gap until it is under 7%."""
     held, failed, streams = 0, None, guess
     while True:
         level = try_level(streams)
         print(f"  {level}", flush=True)
         held, failed = (streams, failed) if level.holds else (held, streams)
-        if failed and failed - held <= max(5, held / 10):
+        if failed and failed - held <= max(4, held * 0.07):
             return held
-        streams = (held + failed) // 2 if failed and held else int(streams * (0.8 if failed else 1.25))
+        streams = (held + failed) // 2 if failed and held else int(streams * (0.88 if failed else 1.13))
