@@ -4,7 +4,7 @@ import asyncio
 import socket
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
@@ -16,12 +16,13 @@ FRAME_SECONDS = 0.08
 STREAMS_AT_FULL_RATE = 100
 LONGEST_FRAME_SECONDS = 0.15
 # Streams that wake together run the same code one after another, while it is in the processor's cache.
-TICK_SECONDS = 0.025
+TICK_SECONDS = 0.02
 # The SDK hands over at most this much at once, so a full read means that more is waiting.
 FULL_READ = 16 * 1024
 
 _current: ContextVar["Pace"] = ContextVar("pace")
 _streams = 0
+_resting: dict[int, list["Pace"]] = {}
 
 
 class Pace:
@@ -38,27 +39,39 @@ class Pace:
 
     def detach(self) -> None:
         if self._socket:
+            # The connection may carry another call next.
+            self.wake_at(1)
             self._socket.detach()
         self._transport = self._socket = None
 
     async def rest(self) -> None:
-        """Meanwhile the kernel keeps what arrives, instead of waking the event loop for each delta."""
-        seconds = FRAME_SECONDS
-        if _streams > STREAMS_AT_FULL_RATE:
-            seconds = min(seconds * _streams / STREAMS_AT_FULL_RATE, LONGEST_FRAME_SECONDS)
-            seconds += TICK_SECONDS / 2 - (time.monotonic() + seconds + TICK_SECONDS / 2) % TICK_SECONDS
-        self._wake_at(FULL_READ)
-        try:
+        """For a frame, the kernel keeps what arrives instead of waking us. The next read waits that out."""
+        seconds = min(FRAME_SECONDS * max(1, _streams / STREAMS_AT_FULL_RATE), LONGEST_FRAME_SECONDS)
+        if not self.wake_at(FULL_READ):
             await asyncio.sleep(seconds)
-        finally:
-            self._wake_at(1)
+            return
+        now = time.monotonic()
+        tick = round((now + seconds) / TICK_SECONDS)
+        if tick not in _resting:
+            _resting[tick] = []
+            asyncio.get_running_loop().call_later(tick * TICK_SECONDS - now, _end_rest, tick)
+        _resting[tick].append(self)
 
-    def _wake_at(self, waiting_bytes: int) -> None:
+    def wake_at(self, waiting_bytes: int) -> bool:
         # Once the transport closes, its descriptor may be another socket's.
-        if self._socket and self._transport and not self._transport.is_closing():
+        if not self._socket or not self._transport or self._transport.is_closing():
+            return False
+        try:
+            self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, waiting_bytes)
+        except OSError:
             # Windows has no such option.
-            with suppress(OSError):
-                self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, waiting_bytes)
+            return False
+        return True
+
+
+def _end_rest(tick: int) -> None:
+    for pace in _resting.pop(tick):
+        pace.wake_at(1)
 
 
 async def note_connection(request: "ClientRequest", send: "ClientHandlerType") -> "ClientResponse":

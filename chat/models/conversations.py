@@ -4,6 +4,7 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
+from chat import rows
 from chat.models.fields import OrderedJSONField
 
 MAX_TITLE_LENGTH = 120
@@ -70,8 +71,7 @@ class Conversation(models.Model):
 
     def suggest_title(self, title: str) -> None:
         """Store an automatic title, unless the customer has chosen one, even since this row was read."""
-        unnamed = type(self)._default_manager.filter(pk=self.pk, renamed=False)
-        if unnamed.update(title=title[:MAX_TITLE_LENGTH]):
+        if rows.update(type(self), {"pk": self.pk, "renamed": False}, title=title[:MAX_TITLE_LENGTH]):
             self.title = title[:MAX_TITLE_LENGTH]
 
 

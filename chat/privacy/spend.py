@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from django.db import transaction
 
-from chat import accounting, limits
+from chat import accounting, limits, rows
 from chat.models import Conversation, ModelCall
 
 # Stands for text that is gone, where a blank would say that there was none.
@@ -14,8 +14,8 @@ ERASED = "erased"
 @transaction.atomic
 def book_side_call(customer_id: object, call: ModelCall) -> None:
     # A tab that is still open can start a conversation anew under the same id.
-    earlier = Conversation.objects.filter(created_at__lte=call.started_at).select_for_update(no_key=True)
-    if call.conversation_id is None or earlier.filter(pk=call.conversation_id).exists():
+    begun = rows.values(Conversation, "created_at", pk=call.conversation_id, lock=True)
+    if call.conversation_id is None or any(moment <= call.started_at for (moment,) in begun):
         accounting.book([(customer_id, call)])
     else:
         book_erased(customer_id, [call])

@@ -5,7 +5,7 @@ import logging
 from django.db import transaction
 from pydantic import BaseModel, Field
 
-from chat import access, side_calls
+from chat import rows, side_calls
 from chat.accounting import Charge
 from chat.background import quiet_moment, run_db
 from chat.models import Conversation, Message, ModelCall, Topic
@@ -45,17 +45,19 @@ async def label(job: Job) -> None:
 
 def _claim(job: Job) -> str | None:
     """The question to label, if no other turn has taken the job: it is tried, and paid for, once."""
-    unlabelled = access.conversations(job.customer).filter(pk=job.conversation.pk, topic="")
-    questions = job.conversation.messages.filter(role=Message.Role.CUSTOMER, in_history=True).exclude(text="")
-    question = questions.values_list("text", flat=True).first()
-    return question if question and unlabelled.update(topic=Topic.OTHER) else None
+    asked = rows.values(
+        Message, "text", conversation_id=job.conversation.pk, role=Message.Role.CUSTOMER, in_history=True
+    )
+    question = next((text for (text,) in asked if text), None)
+    unlabelled = {"pk": job.conversation.pk, "topic": ""}
+    return question if question and rows.update(Conversation, unlabelled, topic=Topic.OTHER) else None
 
 
 @transaction.atomic
 def _store(conversation: Conversation, found: Label) -> None:
     # It may have been erased meanwhile, and begun anew under the same id.
-    same = access.conversations(conversation.customer).filter(
-        pk=conversation.pk, created_at=conversation.created_at
-    )
-    if same.update(topic=found.topic) and (title := " ".join(clean_text(found.title).split())):
+    same = {"pk": conversation.pk, "created_at": conversation.created_at}
+    if rows.update(Conversation, same, topic=found.topic) and (
+        title := " ".join(clean_text(found.title).split())
+    ):
         conversation.suggest_title(title)

@@ -24,31 +24,36 @@ def hold_until_closed(request: HttpRequest, context: AbstractContextManager[T]) 
     return cleanup.enter_context(context)  # type: ignore[no-any-return]
 
 
+class _KeepAlive:
+    """Not a closure, which would refer to itself and keep the request until a full collection."""
+
+    def __init__(self, watcher: Watcher) -> None:
+        self.due = False
+        self._watcher = watcher
+        self.timer = asyncio.get_running_loop().call_later(KEEP_ALIVE_SECONDS, self._tick)
+
+    def _tick(self) -> None:
+        self.due = True
+        self.timer = asyncio.get_running_loop().call_later(KEEP_ALIVE_SECONDS, self._tick)
+        self._watcher.wake()
+
+
 def stream(
     watcher: Watcher, pieces: AsyncIterator[str], content_type: str, filler: str
 ) -> StreamingHttpResponse:
     """`pieces` yields, if only "", each time the watcher wakes; `filler` keeps proxies from timing out."""
 
     async def body() -> AsyncIterator[bytes]:
-        loop = asyncio.get_running_loop()
-        due = False
-        timer: asyncio.TimerHandle
-
-        def tick() -> None:
-            nonlocal due, timer
-            due, timer = True, loop.call_later(KEEP_ALIVE_SECONDS, tick)
-            watcher.wake()
-
-        timer = loop.call_later(KEEP_ALIVE_SECONDS, tick)
+        keep_alive = _KeepAlive(watcher)
         try:
             # daphne sends the headers with the first write, which must not wait for the model.
             yield b""
             async for piece in pieces:
-                if piece or due:
-                    due = False
+                if piece or keep_alive.due:
+                    keep_alive.due = False
                     yield (piece or filler).encode()
         finally:
-            timer.cancel()
+            keep_alive.timer.cancel()
 
     headers = {"Cache-Control": "no-store, no-transform", "X-Accel-Buffering": "no"}
     return StreamingHttpResponse(body(), content_type=content_type, headers=headers)

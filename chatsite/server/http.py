@@ -16,7 +16,7 @@ from chatsite.server.admission import MAX_BODY_BYTES, Allowance, allowance_for
 
 class Request(WebRequest):
     _received = 0
-    _refused = _sender_asked = _passed_on = False
+    _refused = _sender_asked = _passed_on = _answered = False
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         # Twisted would parse each form on the event loop, for a result that nobody reads.
@@ -82,6 +82,15 @@ class Request(WebRequest):
             # daphne would let any client move every URL that we generate.
             self.requestHeaders.removeHeader(b"daphne-root-path")
             super().requestReceived(command, path, version)
+
+    def finish(self) -> None:
+        self._answered = True
+        super().finish()
+
+    def send_disconnect(self) -> None:
+        # Django would take it for an abort, whose traceback keeps the whole request in a reference cycle.
+        if not self._answered:
+            super().send_disconnect()
 
     def handle_exception(self, exception: Exception) -> None:
         # daphne would try to send an error page, fail, and with that kill its own clean-up loop.

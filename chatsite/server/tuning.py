@@ -27,7 +27,8 @@ def tune() -> None:
     # What was imported lives for ever, and need not be searched.
     gc.collect()
     gc.freeze()
-    gc.set_threshold(20_000)
+    # Full collections are left to `collect_in_small_steps`.
+    gc.set_threshold(20_000, 10, 1_000_000)
 
 
 async def collect_in_small_steps() -> None:

@@ -14,13 +14,14 @@ from tests.support.waiting import until
 @pytest.fixture
 def thresholds(monkeypatch):
     """How many bytes the kernel waits for, read back from the upstream socket after each change."""
-    seen, wake_at = [], pacing.Pace._wake_at
+    seen, wake_at = [], pacing.Pace.wake_at
 
     def spy(pace, waiting_bytes):
-        wake_at(pace, waiting_bytes)
-        seen.append(pace._socket.getsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT))
+        if done := wake_at(pace, waiting_bytes):
+            seen.append(pace._socket.getsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT))
+        return done
 
-    monkeypatch.setattr(pacing.Pace, "_wake_at", spy)
+    monkeypatch.setattr(pacing.Pace, "wake_at", spy)
     return seen
 
 
