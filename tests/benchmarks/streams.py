@@ -12,10 +12,10 @@ from tests.benchmarks.load import clients, levels, servers, shop
 
 # The server, its client, and the level to try first.
 CONTENDERS = {
-    "chainlit": (servers.chainlit, clients.ChainlitSocket, 55),
+    "chainlit": (servers.chainlit, clients.ChainlitSocket, 60),
     "plain": (servers.plain_consumer, clients.PlainSocket, 85),
-    "socket": (servers.orderline, clients.PageSocket, 300),
-    "sse": (servers.orderline, clients.ApiStream, 320),
+    "socket": (servers.orderline, clients.PageSocket, 340),
+    "sse": (servers.orderline, clients.ApiStream, 360),
 }
 TARGETS = {"chainlit": 5, "plain": 2.5}
 

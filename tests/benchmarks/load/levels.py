@@ -69,6 +69,10 @@ async def measure(server, make_client, shoppers):
     """Starts are spread over one reply's length. Measuring begins when all are past their first reply."""
     level = Level(len(shoppers))
     async with clients.session() as http:
+        # An open port is not yet a ready server, and clients that waited for it would stay in a bunch.
+        async with make_client(http, server.url, shoppers[0]) as client:
+            async for _ in client.ask("Warm up deltas=2"):
+                pass
         tasks = [
             asyncio.create_task(
                 ask_again_and_again(
