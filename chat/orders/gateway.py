@@ -92,7 +92,7 @@ def _answer(question: Callable[[OrderSource], T]) -> T:
 
 
 async def run_with_orders(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    """`run_db` for code that may read orders. Its three threads must never wait for a shop's system."""
+    """`run_db` for code that may read orders. Its few threads must never wait for a shop's system."""
     if uses_our_tables():
         return await run_db(function, *args, **kwargs)
     return await run_on(_reader_threads, function, *args, **kwargs)

@@ -64,7 +64,7 @@ class Run:
             Run(finished.next_job)
         hub.announce_change(self._job.conversation.pk)
         if ending.state == Message.State.COMPLETE and not self._job.conversation.topic and not draining:
-            spawn(titles.label(self._job))
+            spawn(titles.label(self._job.conversation))
 
     async def _traced_work(self) -> Ending:
         attributes = {

@@ -86,7 +86,8 @@ def test_hashed_files_should_hash_imports_too(settings, tmp_path):
     ("vendor", "words"), [("sqlite", "IMMEDIATE"), ("mysql", "Use PostgreSQL or SQLite")]
 )
 def test_an_unfit_database_is_refused(monkeypatch, vendor, words):
-    monkeypatch.setitem(connection.settings_dict, "OPTIONS", {})
+    # A copy: other threads connect with the original, and would keep a connection made without its options.
+    monkeypatch.setattr(connection, "settings_dict", {**connection.settings_dict, "OPTIONS": {}})
     monkeypatch.setattr(connection, "vendor", vendor)
     assert words in complaints()
 
