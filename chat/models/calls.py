@@ -92,9 +92,12 @@ class ToolCall(models.Model):
             models.Index(fields=["outcome", "started_at"], name="chat_tool_call_outcome"),
             models.Index(fields=["name", "outcome", "started_at"], name="chat_tool_call_name_outcome"),
             models.Index(
-                fields=["name", "outcome", "started_at"],
+                fields=["started_at"], condition=models.Q(prefetch=True), name="chat_tool_call_prefetch"
+            ),
+            models.Index(
+                fields=["name", "started_at"],
                 condition=models.Q(prefetch=True),
-                name="chat_tool_call_prefetch",
+                name="chat_tool_call_prefetch_name",
             ),
             models.Index(fields=["customer", "started_at"], name="chat_tool_call_customer"),
         ]

@@ -56,8 +56,8 @@ async def many_replies(report, http, server):
         await asyncio.gather(*(visit(kinds[n % 2], one) for n, one in enumerate(shop.shoppers(CLIENTS))))
         sizes.append(server.megabytes())
     print(f"MB after each {REPLIES // BATCHES} replies:", *(f"{size:.0f}" for size in sizes))
-    # A finished reply is kept for half a minute, so the first batches only fill that store.
-    report.add("growth over the second half", sizes[-1] - sizes[BATCHES // 2 - 1], "MB", 10)
+    # It wavers with the pace: a reply is kept for half a minute, a closed socket until a full collection.
+    report.add("growth after the second batch", (sizes[-1] / sizes[1] - 1) * 100, "%", 10)
 
 
 async def measure(part, report, server):
