@@ -92,12 +92,17 @@ async def long_conversations(report, http, server):
 
 
 def in_a_browser(report, server):
+    from tests.support.clients import session_cookie
+
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         for messages in (2, 40, 500):
             [shopper] = shop.shoppers(1)
             conversation, _ = shop.long_conversation(shopper, messages)
-            page = browser.new_page(extra_http_headers=shopper.headers)
+            page = browser.new_page()
+            page.context.add_cookies(
+                [{"name": "sessionid", "value": session_cookie(shopper.user), "url": server.url}]
+            )
             opening = []
             for _ in range(7):
                 start = time.perf_counter()

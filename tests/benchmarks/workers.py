@@ -76,7 +76,7 @@ def main():
         shop.open_shop(DATABASE_URL=postgres.url(), REDIS_URL=redis.url)
         print(f"{os.cpu_count()} cores for everything")
         for count in (1, 2):
-            held = levels.most_streams(partial(with_workers, count, hold), 200 + 80 * count)
+            held = levels.most_streams(partial(with_workers, count, hold), 140 + 50 * count)
             print(f"{count} worker(s): {held} streams", flush=True)
         for posting_to, where in enumerate(("the worker that runs it", "the other worker")):
             print(
