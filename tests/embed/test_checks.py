@@ -3,12 +3,12 @@
 import re
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from django.conf import settings as site
 from django.contrib import admin
 from django.core.checks import run_checks
-from django.db import connection
 
 from chat.orders.source import OrderSource
 from chat.tools import get_order
@@ -86,9 +86,9 @@ def test_hashed_files_should_hash_imports_too(settings, tmp_path):
     ("vendor", "words"), [("sqlite", "IMMEDIATE"), ("mysql", "Use PostgreSQL or SQLite")]
 )
 def test_an_unfit_database_is_refused(monkeypatch, vendor, words):
-    # A copy: other threads connect with the original, and would keep a connection made without its options.
-    monkeypatch.setattr(connection, "settings_dict", {**connection.settings_dict, "OPTIONS": {}})
-    monkeypatch.setattr(connection, "vendor", vendor)
+    # A stand-in: other threads connect with the real settings, and would keep a connection made without them.
+    unfit = SimpleNamespace(vendor=vendor, display_name=vendor, settings_dict={"OPTIONS": {}})
+    monkeypatch.setattr("chat.host_checks.connection", unfit)
     assert words in complaints()
 
 
