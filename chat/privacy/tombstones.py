@@ -4,20 +4,30 @@ import hmac
 import logging
 from collections.abc import Iterable
 from datetime import datetime, timedelta
+from typing import Protocol
 
 from django.conf import settings
 from django.utils.encoding import force_bytes
 
 from chat.conf import conf
-from chat.models import Tombstone
-from chat.orders.importing import stored
-from chat.orders.importing.parsed import ParsedOrder, identity
+from chat.models import Order, Tombstone, order_key
+from chat.orders.importing.parsed import identity
 
 logger = logging.getLogger(__name__)
 
 NOTE = "Skipped, as their customer was erased"
 # A file may give only the day, in any time zone, and a new order must never pass for an old one.
 SURELY_EARLIER = timedelta(days=2)
+BATCH = 900  # under the smallest limit that SQLite sets on parameters
+
+
+class Incoming(Protocol):
+    @property
+    def number(self) -> str: ...
+    @property
+    def email(self) -> str | None: ...
+    @property
+    def placed_at(self) -> datetime | None: ...
 
 
 def _digest(key: bytes, kind: str, value: str) -> str:
@@ -40,20 +50,36 @@ def add(numbers: Iterable[str], addresses: Iterable[str]) -> None:
     )
 
 
-def barred(orders: list[ParsedOrder]) -> set[str]:
+def barred(orders: Iterable[Incoming]) -> set[str]:
     """Erased orders, and older ones under an erased address that had never been imported."""
     erased = dict(Tombstone.objects.values_list("digest", "erased_at"))
     keys = _keys_in_use()
-    found = [order for key in keys for order in orders if _is_erased(order, key, erased)]
+    found = [order.number for order in orders for key in keys if _is_erased(order, key, erased)]
     # Staff have entered it again, or it belongs to another account.
-    return {order.number for order in found} - {order.number for order, _ in stored.with_states(found)}
+    stored = _stored_identities(found)
+    return {number for number in found if identity(number) not in stored}
 
 
-def _is_erased(order: ParsedOrder, key: bytes, erased: dict[str, datetime]) -> bool:
+def erased_addresses(emails: Iterable[str]) -> set[str]:
+    """Those of `emails` that an erased customer had, spelled as they were given."""
+    erased = set(Tombstone.objects.values_list("digest", flat=True))
+    keys = _keys_in_use()
+    return {email for email in emails for key in keys if _digest(key, "address", email.lower()) in erased}
+
+
+def _is_erased(order: Incoming, key: bytes, erased: dict[str, datetime]) -> bool:
     if _digest(key, "order", identity(order.number)) in erased:
         return True
-    erased_at = erased.get(_digest(key, "address", order.email))
+    erased_at = erased.get(_digest(key, "address", (order.email or "").lower()))
     return bool(erased_at and order.placed_at and order.placed_at < erased_at - SURELY_EARLIER)
+
+
+def _stored_identities(numbers: list[str]) -> set[str]:
+    stored: set[str] = set()
+    for start in range(0, len(numbers), BATCH):
+        found = Order.objects.filter(key__in=[order_key(one) for one in numbers[start : start + BATCH]])
+        stored.update(map(identity, found.values_list("number", flat=True)))
+    return stored
 
 
 def _keys_in_use() -> list[bytes]:

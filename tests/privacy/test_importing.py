@@ -5,6 +5,7 @@ from django.contrib.auth import get_user_model
 from django.utils import timezone
 
 from chat.models import Order
+from chat.privacy import tombstones
 from tests.support.cast import make_order
 
 
@@ -47,3 +48,7 @@ def test_the_hashes_need_their_key_and_say_so(load, settings, caplog):
     settings.CHAT_FORMER_SECRET_KEYS = []
     assert load("A-1042,dana@example.com,shipped,")[1] == {"A-1042"}
     assert "another SECRET_KEY" in caplog.text
+
+
+def test_erased_addresses_are_recognised_in_any_letter_case(load):
+    assert tombstones.erased_addresses(["Dana@example.com", "omar@example.com", ""]) == {"Dana@example.com"}
