@@ -1,0 +1,111 @@
+import copy
+from typing import Any
+
+from django.contrib import admin
+from django.contrib.admin.models import LogEntry
+from django.contrib.admin.options import get_content_type_for_model
+from django.contrib.admin.utils import quote, unquote
+from django.core.exceptions import PermissionDenied
+from django.db import router, transaction
+from django.db.models import Model
+from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+
+from chat.admin.stale.comparing import SEEN, Change, Comparison, fingerprints
+from chat.fingerprints import fingerprint
+
+
+def _forms(page: Any) -> tuple[Any, list[Any]]:
+    return page.context_data["adminform"].form, page.context_data["inline_admin_formsets"]
+
+
+def _is_form(response: HttpResponse) -> bool:
+    return "adminform" in (getattr(response, "context_data", None) or {})
+
+
+def _carrying(page: Any, seen: str, changes: list[Change] | None = None) -> HttpResponse:
+    """Adds to whichever template the admin chose."""
+    page.context_data.update(base=page.resolve_template(page.template_name), seen=seen, changes=changes)
+    page.template_name = "admin/stale/change_form.html"
+    page.status_code = 409 if changes else page.status_code
+    response: HttpResponse = page
+    return response
+
+
+class RefusesStaleSaves(admin.ModelAdmin):
+    """Saves a change form, with its inlines, only if what it showed is still what is stored.
+
+    Otherwise the form comes back with the stored values, the user's edits where nobody else made one, and a
+    list of what changed. The row and its inline rows stay locked from the check until the commit.
+    """
+
+    def changeform_view(
+        self,
+        request: HttpRequest,
+        object_id: str | None = None,
+        form_url: str = "",
+        extra_context: Any = None,
+    ) -> HttpResponse:
+        arguments = (object_id, form_url, extra_context)
+        if object_id is None:
+            return super().changeform_view(request, *arguments)
+        if request.method != "POST":
+            page = super().changeform_view(request, *arguments)
+            return _carrying(page, fingerprints(*_forms(page))) if _is_form(page) else page
+        with transaction.atomic(using=router.db_for_write(self.model)):
+            obj = self.lock(request, object_id)
+            if not self.has_change_permission(request, obj):
+                raise PermissionDenied
+            comparison = Comparison(request.POST)
+            if obj is None:
+                return self._gone(request, comparison)
+            page = self._as_stored(request, *arguments)
+            seen = fingerprints(*_forms(page))
+            if changes := comparison.changes(*_forms(page)):
+                if self._entries(request, obj).filter(change_message__contains=_receipt(request, seen)):
+                    return self.response_change(request, obj)
+                return _carrying(page, seen, changes)
+            response = super().changeform_view(request, *arguments)
+            return _carrying(response, seen) if _is_form(response) else response
+
+    def lock(self, request: HttpRequest, object_id: str) -> Model | None:
+        """The row as it is once nobody else can change it or its inline rows."""
+        if (obj := self.get_object(request, unquote(object_id))) is None:
+            return None
+        rows = [self.model._base_manager.filter(pk=obj.pk)]
+        for formset, _ in self.get_formsets_with_inlines(request, obj):
+            rows.append(formset.model._base_manager.filter(**{formset.fk.name: obj}))
+        for some in rows:
+            list(some.select_for_update().values_list("pk"))
+        return self.get_object(request, unquote(object_id))
+
+    def log_change(self, request: HttpRequest, obj: Model, message: Any) -> LogEntry:
+        """Keeps a receipt, which the history does not show, to know the second half of a double click by."""
+        if SEEN in request.POST and isinstance(message, list):
+            saved = fingerprints(*_forms(self._as_stored(request, quote(str(obj.pk)))))
+            message = [*message, {"receipt": _receipt(request, saved)}]
+        return super().log_change(request, obj, message)
+
+    def _entries(self, request: HttpRequest, obj: Model) -> Any:
+        kind = get_content_type_for_model(obj)
+        return LogEntry.objects.filter(user=request.user.pk, content_type=kind, object_id=str(obj.pk))
+
+    def _as_stored(self, request: HttpRequest, *arguments: Any) -> HttpResponse:
+        """The page that opening the form now would give, not yet rendered."""
+        opening = copy.copy(request)
+        opening.method = "GET"
+        return super().changeform_view(opening, *arguments)
+
+    def _gone(self, request: HttpRequest, comparison: Comparison) -> HttpResponse:
+        typed = comparison.edits("", self.get_form(request)(), "")
+        context = {
+            **self.admin_site.each_context(request),
+            "title": f"This {self.opts.verbose_name} was deleted",
+            "opts": self.opts,
+            "typed": typed,
+        }
+        return TemplateResponse(request, "admin/stale/gone.html", context, status=409)
+
+
+def _receipt(request: HttpRequest, saved: str) -> str:
+    return fingerprint(sorted(request.POST.lists()), saved)
