@@ -8,7 +8,7 @@ from django.urls import reverse
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
-from chat import access, bus, hours, mail, rows
+from chat import access, alerts, bus, hours, mail, rows
 from chat.access import Customer
 from chat.conf import conf
 from chat.models import Case, Conversation, Mail
@@ -30,7 +30,13 @@ def announce_to_staff() -> None:
     bus.publish_on_commit("inbox")
 
 
+def waiting_alert(conversation_id: UUID) -> str:
+    return f"waiting {conversation_id}"
+
+
 def set_status(conversation: Conversation, status: str) -> None:
+    if status != Status.WAITING:
+        alerts.settle(waiting_alert(conversation.pk))
     conversation.status, conversation.updated_at = status, timezone.now()
     conversation.save(update_fields=["status", "updated_at"])
     bus.publish_on_commit("changed", conversation=str(conversation.pk))
@@ -57,10 +63,11 @@ def request(
     conversation.save(update_fields=["title", "language"])
     set_status(conversation, Status.WAITING)
     # Only a link: a copy of the customer's words in a mailbox would be out of erasure's reach.
-    mail.queue(
-        mail.staff_addresses(),
-        f"{conf().shop_name}: a customer is waiting for a person (case {case.pk})",
-        f"Open the case: {mail.link(reverse('admin:chat_case_change', args=[case.pk]))}\n",
+    mail.alert_staff(
+        f"A customer asked for a person (case {case.pk})",
+        once=waiting_alert(conversation.pk),
+        path=reverse("admin:chat_case_change", args=[case.pk]),
+        permission="chat.view_case",
     )
     return conversation
 

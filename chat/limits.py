@@ -125,10 +125,10 @@ def warn_near_budget(controls: Controls) -> None:
         Controls.objects.get_or_create(pk=1)
         if Controls.objects.exclude(warned_about=about).update(warned_about=about):
             logger.warning("The assistant has spent US$%.2f of today's US$%.2f.", spent, budget)
-            mail.queue(
-                mail.staff_addresses(),
-                f"{conf().shop_name}: the assistant has used {WARNING_SHARE:.0%} of today's budget",
-                f"It has spent US${spent:.2f} of US${budget:.2f} today (UTC). "
-                "It stops answering when the budget is spent.\n\n"
-                f"To raise today's budget: {mail.link(reverse('admin:chat_controls_changelist'))}\n",
+            mail.alert_staff(
+                f"The assistant has used {WARNING_SHARE:.0%} of the budget for {today()}",
+                f"It has spent US${spent:.2f} of US${budget:.2f} (the day ends at midnight UTC). "
+                "It stops answering when the budget is spent. You can raise it under Assistant controls.",
+                path=reverse("admin:chat_controls_changelist"),
+                permission="chat.change_controls",
             )

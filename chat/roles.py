@@ -7,6 +7,8 @@ from django.apps import apps as installed_apps
 from django.contrib.auth.management import create_permissions
 from django.db import transaction
 
+_ALERTS = ["view_alert", "delete_alert"]
+
 # Codenames of this app's permissions. The next `migrate` grants one that is added here, once.
 ROLES = {
     "Reviewers": [
@@ -18,6 +20,7 @@ ROLES = {
         "view_review",
         "change_review",
         "view_dashboard",
+        *_ALERTS,
     ],
     "Support agents": [
         "view_conversation",
@@ -29,8 +32,9 @@ ROLES = {
         *(f"{action}_article" for action in ("view", "add", "change", "delete")),
         "view_missedsearch",
         "delete_missedsearch",
+        *_ALERTS,
     ],
-    "Privacy officers": ["view_erasurerequest", "export_customer", "erase_customer"],
+    "Privacy officers": ["view_erasurerequest", "export_customer", "erase_customer", *_ALERTS],
     "Order managers": [
         *(
             f"{action}_{model}"
@@ -39,6 +43,7 @@ ROLES = {
         ),
         "view_orderimport",
         "view_dashboard",
+        *_ALERTS,
     ],
 }
 

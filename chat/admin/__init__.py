@@ -3,6 +3,7 @@
 from django.conf import settings
 
 from chat.admin import (  # noqa: F401
+    alerts,
     controls,
     conversations,
     dashboard,

@@ -4,7 +4,7 @@ from chat.models.conversations import Conversation, Message, Topic, Turn
 from chat.models.feedback import Feedback
 from chat.models.help import Article, ArticleUse, MissedSearch, Passage, TermCount
 from chat.models.limits import Controls, LedgerDay
-from chat.models.mail import Mail
+from chat.models.mail import Alert, Mail
 from chat.models.orders import Order, OrderImport, OrderItem, OrderStatus, Shipment, order_key
 from chat.models.photos import Photo
 from chat.models.privacy import ErasureRequest, Scrub, Tombstone
@@ -14,6 +14,7 @@ from chat.models.stats import Dashboard, Rollup, RollupDay
 from chat.models.uploads import OrderUpload, OrderUploadPart
 
 __all__ = [
+    "Alert",
     "Article",
     "ArticleUse",
     "Case",

@@ -62,6 +62,7 @@ class ToolCall(models.Model):
         UNKNOWN_TOOL = "unknown_tool"
         ERROR = "error"
         INTERRUPTED = "interrupted"
+        TIMED_OUT = "timed_out", "Timed out, outcome unknown"
 
     # The outcome stays on record when a conversation or a customer is erased.
     conversation = models.ForeignKey(Conversation, models.SET_NULL, null=True, related_name="tool_calls")
@@ -79,6 +80,10 @@ class ToolCall(models.Model):
     )
     input = OrderedJSONField(default=dict, editable=False)
     result = models.TextField(blank=True, help_text="Exactly what the model was given.")
+    # Null rather than blank, so that adding the column does not rewrite a log of millions of rows.
+    late_result = models.TextField(  # noqa: DJ001
+        null=True, blank=True, help_text="What the tool gave after the reply had stopped waiting for it."
+    )
     outcome = models.CharField(max_length=12, choices=Outcome, default=Outcome.RUNNING)
     started_at = models.DateTimeField(default=timezone.now)
     duration_ms = models.PositiveIntegerField("duration (ms)", null=True, blank=True)

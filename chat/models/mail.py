@@ -17,3 +17,27 @@ class Mail(models.Model):
 
     def __str__(self) -> str:
         return self.subject
+
+
+class Alert(models.Model):
+    """Something that staff should know, kept until it is settled or dismissed. It names no customer."""
+
+    # Names the matter, so that it can be settled and is not raised over and over.
+    key = models.CharField(max_length=100, blank=True)
+    subject = models.CharField(max_length=200)
+    body = models.TextField(blank=True)
+    # The admin page on which to act, and the permission that opens it.
+    path = models.CharField(max_length=200, blank=True)
+    permission = models.CharField(max_length=100, blank=True)
+    raised_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        default_permissions = ("view", "delete")
+        constraints = [
+            models.UniqueConstraint(
+                fields=["key"], condition=~models.Q(key=""), name="chat_one_alert_per_key"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.subject

@@ -8,7 +8,6 @@ from django.utils import timezone
 
 from chat import mail
 from chat.access import Customer
-from chat.conf import conf
 from chat.models import ErasureRequest
 
 State = ErasureRequest.State
@@ -29,12 +28,11 @@ def ask(customer: Customer) -> None:
         return
     request, is_new = ErasureRequest.objects.get_or_create(customer_id=customer.pk, state=State.OPEN)
     if is_new:
-        link = mail.link(reverse("admin:chat_erasurerequest_change", args=[request.pk]))
         # Only a link: a name in a mailbox would be out of erasure's reach.
-        mail.queue(
-            mail.staff_addresses(),
-            f"{conf().shop_name}: a customer asks for their data to be erased (request {request.pk})",
-            f"Open the request: {link}\n",
+        mail.alert_staff(
+            f"A customer asked for their data to be erased (request {request.pk})",
+            path=reverse("admin:chat_erasurerequest_change", args=[request.pk]),
+            permission="chat.view_erasurerequest",
         )
 
 

@@ -1,12 +1,17 @@
 from functools import cache
+from typing import Any
 
 from django import template
 from django.templatetags.static import static
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
+from chat import alerts
 from chat.conf import Conf, conf
+from chat.models import Alert
 from chat.rendering import local
+
+ALERTS_AT_ONCE = 5
 
 register = template.Library()
 register.filter(local.money)
@@ -18,6 +23,11 @@ register.filter(local.moment)
 def chat_settings() -> Conf:
     """A tag rather than a context processor, which a host project would have to add."""
     return conf()
+
+
+@register.simple_tag
+def alerts_for(user: Any) -> list[Alert]:
+    return list(alerts.visible_to(user)[:ALERTS_AT_ONCE])
 
 
 @register.simple_tag

@@ -4,7 +4,6 @@ import logging
 from concurrent.futures import ThreadPoolExecutor
 
 from django.conf import settings
-from django.core.mail import send_mail
 from django.db import connection
 from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
@@ -45,10 +44,9 @@ def _send(email: str, code: str, subject: str, body: str) -> None:
             found = f"Sign-in code for {email}: {code}"
             print(found if customer else f"No code for {email}: no one customer has it.", flush=True)
         elif customer:
-            send_mail(subject, body, None, [customer.email])
+            mail.send([customer.email], subject, body)
     except Exception as error:
-        # Not its text: a mail server's refusal may quote the message.
-        status = getattr(error, "smtp_code", "")
-        logger.error("A sign-in code was not sent. Check EMAIL_URL. %s %s", type(error).__name__, status)
+        logger.error("A sign-in code was not sent. Check EMAIL_URL. %s", mail.cause_of(error))
+        mail.note_outage(error)
     finally:
         connection.close()

@@ -110,10 +110,10 @@ def test_a_customer_and_a_stranger_get_the_same_pages_throttling_and_work(import
 
 
 def test_a_mail_failure_is_logged_without_the_code(client, imported, deliver, monkeypatch, caplog, capsys):
-    def refuse(subject, body, *arguments):
+    def refuse(recipients, subject, body):
         raise smtplib.SMTPDataError(554, body)
 
-    monkeypatch.setattr(delivery, "send_mail", refuse)
+    monkeypatch.setattr("chat.mail.send", refuse)
     client.post(ASK, {"email": imported.email})
     deliver()
     assert "SMTPDataError 554" in caplog.text

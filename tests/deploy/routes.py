@@ -93,6 +93,7 @@ ROUTES = {
     "/admin/chat/controls/": get(STAFF, 302),  # to the next, which checks
     "/admin/chat/controls/<object_id>/change/": get(SUPERUSER)
     + post(SUPERUSER, 302, data={"assistant_on": "on"}),
+    "/admin/chat/alert/": get(STAFF),
     "/admin/chat/dashboard/": get(REVIEW | MANAGE),
     **model("chat/conversation", READ_CHATS),
     "/admin/chat/conversation/<conversation_id>/live/": get(READ_CHATS),

@@ -137,11 +137,11 @@ def test_a_case_gets_a_summary_if_the_model_gives_one_and_never_from_notes(
 
 
 def test_whatever_a_mail_backend_raises_holds_up_no_other_mail(db, monkeypatch, caplog):
-    def refuse(subject, body, sender, recipients):
+    def refuse(recipients, subject, body):
         if recipients == ["first@example.com"]:
             raise RuntimeError("first@example.com is blocked")
 
-    monkeypatch.setattr(mail, "send_mail", refuse)
+    monkeypatch.setattr(mail, "send", refuse)
     mail.queue(["first@example.com", "second@example.com"], "News", "Text")
     mail.send_due()
     assert Mail.objects.get().recipient == "first@example.com"
