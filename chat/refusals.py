@@ -2,12 +2,13 @@
 
 import logging
 
-from django.db import InterfaceError, OperationalError
+from django.db import InterfaceError, InternalError, OperationalError
 from django.utils.translation import gettext as _
 
 logger = logging.getLogger(__name__)
 
-DATABASE_OUTAGE = (OperationalError, InterfaceError)
+# A PostgreSQL that is read-only raises InternalError.
+DATABASE_OUTAGE = (OperationalError, InterfaceError, InternalError)
 
 
 class Refusal(Exception):
