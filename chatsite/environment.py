@@ -13,6 +13,8 @@ from urllib.parse import urlsplit
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
+from chatsite import durable
+
 
 def _without_the_line(record: logging.LogRecord) -> bool:
     """environ would log a line that it cannot read, secret and all."""
@@ -81,6 +83,8 @@ def stored_secret_key(folder: Path) -> str:
         with tempfile.NamedTemporaryFile("w", dir=folder) as draft, suppress(FileExistsError):
             draft.write(secrets.token_urlsafe(50))
             draft.flush()
+            os.fsync(draft.fileno())
             # Linking is atomic: processes that start together agree on one key.
             os.link(draft.name, path)
+        durable.sync_folder(folder)
     return path.read_text().strip()

@@ -25,7 +25,8 @@ def databases(data_dir: Path) -> dict[str, Any]:
         database["OPTIONS"] = {
             "transaction_mode": "IMMEDIATE",
             "timeout": 60,
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
+            # With less than FULL, a power cut can undo a commit that a customer was told of.
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
         }
     else:
         _require("psycopg_pool", "postgres", "DATABASE_URL")
