@@ -8,6 +8,7 @@ import uuid
 from datetime import datetime
 from typing import Any, TypeAlias
 
+from django.conf import settings
 from django.db.models import F, Q, QuerySet
 from django.utils.crypto import constant_time_compare, salted_hmac
 
@@ -51,12 +52,19 @@ def create_conversation(customer: Customer) -> Conversation:
 
 def new_conversation_id(customer: Customer) -> uuid.UUID:
     """An id that only this customer can use, so that opening a new chat need not store anything."""
-    return _signed_id(customer, os.urandom(6))
+    return _signed_id(customer, os.urandom(6), settings.SECRET_KEY)
 
 
-def _signed_id(customer: Customer, nonce: bytes) -> uuid.UUID:
-    signature = salted_hmac("chat.conversation", f"{customer.pk}:{nonce.hex()}", algorithm="sha256")
+def _signed_id(customer: Customer, nonce: bytes, key: str | bytes) -> uuid.UUID:
+    signature = salted_hmac("chat.conversation", f"{customer.pk}:{nonce.hex()}", key, algorithm="sha256")
     return uuid.UUID(bytes=nonce + signature.digest()[:10], version=4)
+
+
+def _is_signed_for(customer: Customer, conversation_id: uuid.UUID) -> bool:
+    return any(
+        constant_time_compare(conversation_id.hex, _signed_id(customer, conversation_id.bytes[:6], key).hex)
+        for key in (settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS)
+    )
 
 
 def stored_conversation(
@@ -69,9 +77,7 @@ def conversation(customer: Customer, conversation_id: uuid.UUID, *, lock: bool =
     """The customer's conversation; unsaved if it is a new chat. `lock` saves it and serialises writers."""
     if stored := stored_conversation(customer, conversation_id, lock=lock):
         return stored
-    if not constant_time_compare(
-        conversation_id.bytes, _signed_id(customer, conversation_id.bytes[:6]).bytes
-    ):
+    if not _is_signed_for(customer, conversation_id):
         raise not_found()
     if lock:
         found = conversations(customer).select_for_update(no_key=True)

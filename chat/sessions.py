@@ -1,12 +1,14 @@
 """Who is behind a socket or stream, and whether they still are."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
 from django.conf import settings
 from django.contrib import auth
+from django.contrib.sessions.backends.base import UpdateError
 from django.http import HttpRequest
 from django.utils import timezone
 
@@ -29,10 +31,17 @@ def _store() -> Any:
 
 def authenticate(session_key: str | None) -> SignIn:
     request = HttpRequest()
-    request.session = _store()(session_key)
+    request.session = session = _store()(session_key)
+    # Django gives a session from before a change of SECRET_KEY a new id. A socket or a stream cannot
+    # send that cookie, so the session keeps its id and is only signed anew.
+    session.cycle_key = lambda: None
     user = auth.get_user(request)
     if not session_key or not user.is_authenticated:
         raise signed_out()
+    if session.modified:
+        # It may have ended since it was read, which the next check finds.
+        with suppress(UpdateError):
+            session.save()
     return SignIn(user, session_key)
 
 

@@ -1,0 +1,71 @@
+"""A project changes its SECRET_KEY, and keeps the former one in SECRET_KEY_FALLBACKS."""
+
+import pytest
+
+from chat import access, sessions
+from chat.admin import streams
+from chat.refusals import Refusal
+from tests.support.clients import session_cookie
+
+
+@pytest.fixture
+def change_key(settings):
+    def change():
+        settings.SECRET_KEY_FALLBACKS = [settings.SECRET_KEY]
+        settings.SECRET_KEY = "the new key, which is long enough to pass for a real one"
+
+    return change
+
+
+def test_the_api_goes_on_answering(api, change_key):
+    path = api.path()
+    change_key()
+    assert [api.http.get(path).status_code for _ in range(3)] == [200] * 3
+
+
+def test_an_open_chat_stays_signed_in_when_another_tab_loads_a_page(api, transport, change_key):
+    api.new_conversation()
+    change_key()
+    page = api.page(transport)
+    assert "error" not in page.send("Hello")
+    assert api.http.get("/").status_code == 200
+    assert "error" not in page.send("Hello again")
+
+
+def test_the_periodic_check_keeps_the_session(dana, change_key):
+    key = session_cookie(dana)
+    change_key()
+    assert sessions.ended([sessions.authenticate(key)]) == set()
+
+
+def test_a_staff_stream_stays_open(sam, change_key):
+    sign_in = sessions.authenticate(session_cookie(sam))
+    change_key()
+    assert [streams._still_admitted(sign_in, lambda user: user.is_staff) for _ in range(2)] == [True, True]
+
+
+def test_only_a_session_that_was_used_outlasts_the_former_key(dana, settings, change_key):
+    used, unused = session_cookie(dana), session_cookie(dana)
+    change_key()
+    sessions.authenticate(used)
+    settings.SECRET_KEY_FALLBACKS = []
+    assert sessions.authenticate(used).customer == dana
+    with pytest.raises(Refusal):
+        sessions.authenticate(unused)
+
+
+def test_a_new_password_still_ends_the_session(dana, change_key):
+    key = session_cookie(dana)
+    change_key()
+    dana.set_password("another one")
+    dana.save()
+    with pytest.raises(Refusal):
+        sessions.authenticate(key)
+
+
+def test_a_chat_that_was_opened_but_not_begun_is_still_its_owners_alone(dana, omar, change_key):
+    opened = access.new_conversation_id(dana)
+    change_key()
+    with pytest.raises(Refusal):
+        access.conversation(omar, opened, lock=True)
+    assert access.conversation(dana, opened, lock=True).pk == opened
