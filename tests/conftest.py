@@ -115,6 +115,8 @@ def _server(django_db_setup, django_db_blocker, _certificates_read_once):
 def server(_server, transactional_db, claude):
     from django.core.cache import cache
 
+    # A test without this fixture can still reach the server, through the bus.
+    _server.reset()
     yield _server
     _server.reset()
     cache.clear()

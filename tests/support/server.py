@@ -83,7 +83,10 @@ class ThreadServer:
         for task in background.tasks:
             task.cancel()
         await asyncio.gather(*background.tasks, return_exceptions=True)
+        _finish_database_work()
         hub.feeds.clear()
+        # Turn ids begin again after a test that resets the sequences, and a new turn would inherit the stop.
+        runner._stopped_unseen.clear()
         await close_client()
 
 

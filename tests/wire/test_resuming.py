@@ -1,5 +1,6 @@
 import pytest
 
+from chat.models import Turn
 from chat.simulator import Gate, Reply, Text, ToolUse
 from chat.turns import hub, runner
 from tests.support.clients import read_until, text_of
@@ -131,3 +132,10 @@ def test_feeds_are_let_go(api, server, monkeypatch):
     until(lambda: not runner.runs and not hub.by_conversation and not hub.by_customer)
     server.run(housekeeping.recover_neglected())
     assert hub.feeds == {}
+
+
+def test_a_stop_that_an_earlier_test_left_behind_reaches_no_new_turn(api, server):
+    api.ask()
+    server.loop.call_soon_threadsafe(runner._stop, [Turn.objects.get().pk + 1], [])
+    server.reset()
+    assert api.ask()["state"] == "complete"
