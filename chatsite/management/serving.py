@@ -1,11 +1,16 @@
 """What `serve` and `demo` share."""
 
+import os
 import socket
+import threading
 
 from django.conf import settings
 from django.core.management import CommandError
 
 from chat.conf import conf
+
+# After the drain, for a mail or a tool that is under way.
+EXIT_SECONDS = 5
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -30,3 +35,7 @@ def run(listener: socket.socket) -> None:
     connections.close_all()
     tuning.tune()
     Server(application, listener, chore=tuning.collect_in_small_steps).run()
+    # Python would wait for every thread, and one may hang on a mail server or a shop's system.
+    deadline = threading.Timer(EXIT_SECONDS, os._exit, [0])
+    deadline.daemon = True
+    deadline.start()
