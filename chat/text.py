@@ -37,6 +37,11 @@ def clean_json(value: Any, depth: int = MAX_JSON_DEPTH) -> Any:
     return value
 
 
+def escape_json(encoded: str) -> str:
+    """The same JSON without a "<", so that the model can take nothing in it for a tag."""
+    return encoded.replace("<", "\\u003c")
+
+
 class StreamCleaner:
     """Cleans text that arrives in pieces to the same result as cleaning it whole."""
 

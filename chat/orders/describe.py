@@ -54,6 +54,7 @@ def in_full(order: OrderData) -> dict[str, Any]:
             _known(carrier=one.carrier, tracking_number=one.tracking_number, shipped_at=_day(one.shipped_at))
             for one in order.shipments[:MAX_ITEMS]
         ],
+        further_shipments=len(order.shipments[MAX_ITEMS:]) or None,
     )
 
 

@@ -15,6 +15,7 @@ from chat.access import Customer
 from chat.models import order_key
 from chat.orders.gateway import OrdersUnavailable, ask
 from chat.orders.source import OrderData
+from chat.orders.spelling import loose_key, without_label
 
 # The most that a source is asked for in one call.
 ORDERS_AT_ONCE = 100
@@ -23,7 +24,7 @@ _WELL_FORMED = re.compile(r"[#№\s]*\w[\w\s#./\-\u2010-\u2015\u2212]*")
 
 
 def is_well_formed(number: str) -> bool:
-    return bool(_WELL_FORMED.fullmatch(unicodedata.normalize("NFKC", number)) and order_key(number))
+    return bool(_WELL_FORMED.fullmatch(without_label(number)) and order_key(number))
 
 
 def _numbers(customer: Customer) -> list[str]:
@@ -35,9 +36,17 @@ def matching_numbers(customer: Customer, typed: str) -> list[str]:
     owned = _numbers(customer)
     if not is_well_formed(typed):
         return [typed] if typed in owned else []
-    key = order_key(typed)
+    # As typed first, because a shop's numbers may begin with "No" or "Order".
+    for spelling in dict.fromkeys([typed, without_label(typed)]):
+        if found := _closest(spelling, owned):
+            return found
+    return []
+
+
+def _closest(typed: str, owned: list[str]) -> list[str]:
+    key = loose_key(typed)
     core = key.lstrip("0") or "0"
-    near = [(number, stored) for number in _may_hold(core, owned) if core in (stored := order_key(number))]
+    near = [(number, stored) for number in _may_hold(core, owned) if core in (stored := loose_key(number))]
     return (
         [number for number, _ in near if number.lstrip("#").upper() == typed.strip().lstrip("#").upper()]
         or [number for number, stored in near if stored == key]
@@ -110,7 +119,8 @@ def data_updated_at(customer: Customer) -> datetime | None:
 
 def belongs_to_another(customer: Customer, typed: str) -> bool:
     """For the staff's log only. A failure counts as no, or it could set a foreign order apart."""
+    spellings = dict.fromkeys([typed, without_label(typed), loose_key(without_label(typed))])
     try:
-        return ask(lambda source: bool(source.belongs_to_another(customer, typed)))
+        return ask(lambda source: any(source.belongs_to_another(customer, one) for one in spellings))
     except OrdersUnavailable:
         return False

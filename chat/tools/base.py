@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict
 
 from chat.access import Customer
 from chat.models import ToolCall
+from chat.text import escape_json
 
 
 class Arguments(BaseModel):
@@ -53,7 +54,8 @@ class ToolResult:
 
     @property
     def text(self) -> str:
-        return json.dumps(self.data, ensure_ascii=False, cls=DjangoJSONEncoder)
+        """JSON in which no product's name can open or close one of the server's blocks."""
+        return escape_json(json.dumps(self.data, ensure_ascii=False, cls=DjangoJSONEncoder))
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,7 @@ def run(context: ToolContext, arguments: GetOrder) -> ToolResult:
             ToolCall.Outcome.AMBIGUOUS,
             "Several of this customer's orders match. Ask which one they mean.",
             candidates=numbers[:MAX_CANDIDATES],
+            more=len(numbers) > MAX_CANDIDATES,
             data_updated_at=updated,
         )
     if not lookup.is_well_formed(arguments.order_id):
