@@ -17,14 +17,17 @@ from chat.admin.exports import Exportable, Row
 from chat.admin.filters import ByConversation, ByCustomer, ByDate, Pick, Switch, pick
 from chat.admin.log import Log, link, name_of, tag, timestamp, transcript_url
 from chat.admin.transcript.page import may_read
-from chat.admin.transcript.steps import ToolStep, duration, tone
+from chat.admin.transcript.steps import ToolStep, duration, outcome_of, tone
 from chat.events import USAGE_FIELDS
 from chat.models import ModelCall, Reading, ToolCall
 from chat.tools import registry
 
 
 def describe_tool_call(call: ToolCall) -> Row:
-    fields = ("id", "started_at", "round", "prefetch", "ran_by", "outcome", "duration_ms", "result")
+    fields = (
+        *("id", "started_at", "round", "prefetch", "ran_by"),
+        *("outcome", "duration_ms", "result", "late_result"),
+    )
     return {"tool": call.name, "arguments": call.input, **{name: getattr(call, name) for name in fields}}
 
 
@@ -80,7 +83,7 @@ class ToolCallAdmin(Calls, Exportable):
     export_action = Reading.Action.TOOL_EXPORT
     export_columns = [
         *("id", "started_at", "customer", "conversation", "turn", "round", "tool", "prefetch", "ran_by"),
-        *("arguments", "outcome", "duration_ms", "result"),
+        *("arguments", "outcome", "duration_ms", "result", "late_result"),
     ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[ToolCall]:
@@ -104,7 +107,7 @@ class ToolCallAdmin(Calls, Exportable):
 
     @admin.display(description="outcome")
     def ending(self, call: ToolCall) -> str:
-        return tag(call.get_outcome_display(), tone(call))
+        return tag(outcome_of(call), tone(call))
 
     def check_permission(self, request: HttpRequest) -> None:
         """A call is part of its transcript, which sends its reader here for a long result."""

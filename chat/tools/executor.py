@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -12,12 +13,12 @@ from django.db import transaction
 from pydantic import ValidationError
 
 from chat import access, review, telemetry
-from chat.background import run_db, run_slow
+from chat.background import run_db, run_slow, spawn
 from chat.conf import conf
 from chat.events import Status
 from chat.models import OrderLookup, Reason, ToolCall, Turn
 from chat.text import clean_json
-from chat.tools import registry
+from chat.tools import attempts, registry
 from chat.tools.base import ToolContext, ToolResult
 
 logger = logging.getLogger(__name__)
@@ -26,6 +27,13 @@ Outcome = ToolCall.Outcome
 MAX_CALLS_PER_ROUND = 20
 # Before the model's first.
 PREFETCH_ROUND = 0
+
+NOT_RUN = ToolResult.error(Outcome.INTERRUPTED, "The tool was not run: nothing was waiting for it any more.")
+TIMED_OUT = ToolResult.error(
+    Outcome.TIMED_OUT,
+    "The tool has not answered in time and may still finish, so its outcome is unknown. Say neither that it "
+    "worked nor that it failed. If it changes anything, do not call it again; offer a person instead.",
+)
 
 
 async def execute(
@@ -41,25 +49,51 @@ async def execute(
     # Logged before it runs, so that a crash leaves a trace.
     log_id = await run_db(_log_start, context, name, arguments, round_number)
     if log_id is None:
-        return ToolResult.error(Outcome.INTERRUPTED, "The turn is over, so the tool was not run.")
-    started = time.monotonic()
+        return NOT_RUN
+    started, given_up = time.monotonic(), threading.Event()
+    # A thread cannot be stopped, so the work has a task of its own, which outlives a timeout or a stop.
+    work = asyncio.create_task(_traced_run(context, name, arguments, position, announce, given_up))
+    is_logged = False
+    try:
+        done, _ = await asyncio.wait([work], timeout=conf().tool_seconds)
+        if not done:
+            given_up.set()
+            logger.error("Tool call %s gave no answer within CHAT_TOOL_SECONDS", log_id)
+        result = work.result() if done else TIMED_OUT
+        await run_db(_log_end, context, log_id, result, time.monotonic() - started)
+        is_logged = bool(done)
+        return result
+    finally:
+        if not is_logged:
+            given_up.set()
+            spawn(_log_when_done(work, log_id, started))
+
+
+async def _traced_run(
+    context: ToolContext,
+    name: str,
+    arguments: Any,
+    position: int,
+    announce: Callable[[Status], None],
+    given_up: threading.Event,
+) -> ToolResult:
     if position >= MAX_CALLS_PER_ROUND:
-        result = ToolResult.error(
-            Outcome.INVALID, f"At most {MAX_CALLS_PER_ROUND} tool calls are run at once."
-        )
-    else:
-        # A name that the model made up is its text, which no span may carry.
-        known = name if name in registry.tools() else "unknown"
-        with telemetry.span("execute_tool", known, {"gen_ai.tool.name": known}) as span:
-            result = await _run(context, name, arguments, announce)
-            if not result.ok:
-                telemetry.mark_failed(span, str(result.outcome))
-    await run_db(_log_end, context, log_id, result, time.monotonic() - started)
+        return ToolResult.error(Outcome.INVALID, f"At most {MAX_CALLS_PER_ROUND} tool calls are run at once.")
+    # A name that the model made up is its text, which no span may carry.
+    known = name if name in registry.tools() else "unknown"
+    with telemetry.span("execute_tool", known, {"gen_ai.tool.name": known}) as span:
+        result = await _run(context, name, arguments, announce, given_up)
+        if not result.ok:
+            telemetry.mark_failed(span, str(result.outcome))
     return result
 
 
 async def _run(
-    context: ToolContext, name: str, arguments: Any, announce: Callable[[Status], None]
+    context: ToolContext,
+    name: str,
+    arguments: Any,
+    announce: Callable[[Status], None],
+    given_up: threading.Event,
 ) -> ToolResult:
     tool = registry.tools().get(name)
     if tool is None:
@@ -73,8 +107,8 @@ async def _run(
         except ValidationError as invalid:
             return ToolResult.error(Outcome.INVALID, f"Invalid arguments. {_problems(invalid)}")
         announce(Status(tool.label(parsed), tool.name))
-        async with asyncio.timeout(conf().tool_seconds):
-            result = await run_slow(tool.run, context, parsed)
+        # It may have waited for a thread until nobody wanted it any more.
+        result = await run_slow(lambda: NOT_RUN if given_up.is_set() else tool.run(context, parsed))
         return replace(result, data=clean_json(json.loads(result.text)))
     except Exception:
         logger.exception(
@@ -83,6 +117,18 @@ async def _run(
         return ToolResult.error(
             Outcome.ERROR, "The tool failed on our side. Nothing is known from this call."
         )
+
+
+async def _log_when_done(work: asyncio.Task[ToolResult], log_id: int, started: float) -> None:
+    """Replaces the outcome. `result` stays what the model was given, if anything."""
+    result = await work
+    unsettled = ToolCall.objects.filter(
+        pk=log_id,
+        outcome__in=[Outcome.RUNNING, Outcome.TIMED_OUT, Outcome.INTERRUPTED],
+        conversation__isnull=False,
+    )
+    milliseconds = round((time.monotonic() - started) * 1000)
+    await run_db(unsettled.update, outcome=result.outcome, late_result=result.text, duration_ms=milliseconds)
 
 
 def _problems(invalid: ValidationError) -> str:
@@ -126,7 +172,7 @@ def _log_end(context: ToolContext, log_id: int, result: ToolResult, seconds: flo
     if reason and conversation:
         review.add(conversation.pk, context.turn_id, reason)
         if reason == Reason.NOT_YOURS:
-            review.flag_if_repeated(conversation)
+            attempts.flag_if_repeated(conversation)
     if result.record:
         result.record()
     OrderLookup.objects.bulk_create(

@@ -34,6 +34,11 @@ def calls_by_reply(messages: list[Message]) -> dict[int, Calls]:
     return found
 
 
+def outcome_of(call: ToolCall) -> str:
+    is_late = call.late_result and call.outcome != ToolCall.Outcome.INTERRUPTED
+    return call.get_outcome_display() + (", too late" if is_late else "")
+
+
 def tone(call: ToolCall) -> str:
     if reason := REASON_FOR_OUTCOME.get(call.outcome):
         return "alarm" if reason == Reason.NOT_YOURS else "bad"
@@ -55,15 +60,17 @@ class ToolStep:
     @cached_property
     def shown(self) -> dict[str, Any]:
         call = self.call
-        fits = self.whole or len(call.result) <= MAX_INLINE_RESULT
+        fits = self.whole or len(call.result) + len(call.late_result or "") <= MAX_INLINE_RESULT
         return {
             "address": reverse("admin:chat_toolcall_change", args=[call.pk]),
+            "fits": fits,
             "tone": tone(call),
-            "outcome": call.get_outcome_display(),
+            "outcome": outcome_of(call),
             "started": timestamp(call.started_at),
             "took": duration(call.duration_ms),
             "arguments": render_value(call.input),
             "result": render_result(call.result) if fits and call.result else "",
+            "late_result": render_result(call.late_result) if fits and call.late_result else "",
         }
 
 
