@@ -1,5 +1,7 @@
 """A project changes its SECRET_KEY, and keeps the former one in SECRET_KEY_FALLBACKS."""
 
+import secrets
+
 import pytest
 
 from chat import access, sessions
@@ -12,7 +14,7 @@ from tests.support.clients import session_cookie
 def change_key(settings):
     def change():
         settings.SECRET_KEY_FALLBACKS = [settings.SECRET_KEY]
-        settings.SECRET_KEY = "the new key, which is long enough to pass for a real one"
+        settings.SECRET_KEY = secrets.token_urlsafe(50)
 
     return change
 
