@@ -1,4 +1,4 @@
-"""An OpenID Connect provider on loopback, which signs in whoever `claims` describes."""
+"""An OpenID Connect provider on loopback, which signs in whoever its claims describe."""
 
 import base64
 import hashlib
@@ -11,14 +11,18 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 import jwt
 
 CLIENT_ID, SECRET = "orderline", "a-secret-of-at-least-thirty-two-bytes"
+PROVEN = {"email": "kim@EXAMPLE.com", "email_verified": True}
 
 
 class Provider(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.claims = {"sub": "1", "email": "kim@EXAMPLE.com", "email_verified": True}
+        # None stands for a provider that has no such endpoint.
+        self.userinfo = {"sub": "1", **PROVEN}
         self.token_claims = {}
+        self.token_fields = {}
+        self.scopes = {"openid", "email", "profile"}
         self.down = False
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
@@ -33,16 +37,17 @@ class Handler(BaseHTTPRequestHandler):
         if provider.down:
             self.answer({}, 503)
         elif address.path == "/.well-known/openid-configuration":
-            endpoints = {
-                f"{one}_endpoint": f"{provider.url}/{one}" for one in ("authorization", "token", "userinfo")
-            }
+            names = ["authorization", "token", *(["userinfo"] if provider.userinfo else [])]
+            endpoints = {f"{name}_endpoint": f"{provider.url}/{name}" for name in names}
             self.answer({"issuer": provider.url, "jwks_uri": f"{provider.url}/keys", **endpoints})
         elif address.path == "/authorization":
             asked = provider.asked = dict(parse_qsl(address.query))
-            query = urlencode({"code": "granted", "state": asked["state"]})
+            is_known = set(asked["scope"].split()) <= provider.scopes
+            outcome = {"code": "granted"} if is_known else {"error": "invalid_scope"}
+            query = urlencode({**outcome, "state": asked["state"]})
             self.answer({}, 302, Location=f"{asked['redirect_uri']}?{query}")
         else:
-            self.answer(provider.claims, 200 if self.headers["Authorization"] == "Bearer access" else 401)
+            self.answer(provider.userinfo, 200 if self.headers["Authorization"] == "Bearer access" else 401)
 
     def do_POST(self):
         provider = self.server
@@ -50,11 +55,12 @@ class Handler(BaseHTTPRequestHandler):
         proof = base64.urlsafe_b64encode(hashlib.sha256(form["code_verifier"].encode()).digest())
         expected = ("granted", SECRET, provider.asked["code_challenge"])
         if (form["code"], form["client_secret"], proof.decode().rstrip("=")) != expected:
-            return self.answer({"error": "invalid_grant"}, 400)
+            return self.answer({"error": "invalid_grant", "error_description": f"Not for {PROVEN}"}, 400)
         now = int(time.time())
         claims = {"iss": provider.url, "aud": CLIENT_ID, "sub": "1", "iat": now, "exp": now + 60}
         token = jwt.encode(claims | provider.token_claims, jwt.Key.load(SECRET, "HS256"), "HS256")
-        return self.answer({"access_token": "access", "token_type": "Bearer", "id_token": token})
+        fields = {"access_token": "access", "token_type": "Bearer", "id_token": token} | provider.token_fields
+        return self.answer({name: value for name, value in fields.items() if value})
 
     def answer(self, body, status=200, **headers):
         self.send_response(status)
