@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -25,6 +26,8 @@ class LoadRefused(Exception):
 class Summary:
     counts: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
+    # A line for each file that is not an article.
+    skipped: list[str] = field(default_factory=list)
 
 
 def load(
@@ -53,7 +56,7 @@ def load(
         if old is None or outcome == "updated" or old.loaded_as != new.loaded_as:
             changed.append(new)
     if conflicts:
-        raise LoadRefused(*conflicts)
+        raise LoadRefused(*conflicts, *summary.skipped)
 
     missing = [article for article in stored.values() if article.loaded_as and article.published]
     if unpublish_missing:
@@ -101,9 +104,13 @@ def _read_folder(folder: Path, summary: Summary) -> dict[str, tuple[str, Article
     read: dict[str, tuple[str, Article]] = {}
     problems: list[str] = []
     ignored_keys: set[str] = set()
-    for path in sorted(folder.rglob("*")):
+    for path in sorted(_entries(folder)):
         name = path.relative_to(folder)
-        if path.suffix.lower() not in SUFFIXES or path.is_dir() or any(part[0] == "." for part in name.parts):
+        if path.is_dir():
+            summary.skipped.append(f"{name}: Not loaded, because links to folders are not followed.")
+            continue
+        if path.suffix.lower() not in SUFFIXES:
+            summary.skipped.append(f"{name}: Not loaded. If it is an article, save it as Markdown (.md).")
             continue
         try:
             article, ignored = files.read(path, name.with_suffix("").as_posix())
@@ -115,12 +122,25 @@ def _read_folder(folder: Path, summary: Summary) -> dict[str, tuple[str, Article
         read[article.slug] = str(name), article
         ignored_keys |= ignored
     if problems:
-        raise LoadRefused(*problems)
+        raise LoadRefused(*problems, *summary.skipped)
     if not read:
-        raise LoadRefused(f"{folder} holds no {' or '.join(SUFFIXES)} file.")
+        raise LoadRefused(f"{folder} holds no {' or '.join(SUFFIXES)} file.", *summary.skipped)
     if ignored_keys:
         summary.notes.append(f"Ignored in front matter: {', '.join(sorted(ignored_keys))}.")
     return read
+
+
+def _entries(folder: Path) -> Iterator[Path]:
+    """All that is not hidden, with each subfolder's entries in its place."""
+    try:
+        visible = [path for path in folder.iterdir() if not path.name.startswith(".")]
+    except OSError as error:
+        raise LoadRefused(f"{folder} cannot be read: {error.strerror}.") from None
+    for path in visible:
+        if path.is_dir() and not path.is_symlink():
+            yield from _entries(path)
+        else:
+            yield path
 
 
 def _digest(article: Article) -> str:

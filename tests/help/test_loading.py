@@ -1,4 +1,5 @@
 from io import StringIO
+from pathlib import Path
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -56,6 +57,38 @@ def test_subfolders_are_read_but_not_hidden_or_other_files(load, tmp_path):
         (tmp_path / name).write_text("# Tax\nIncluded.")
     load()
     assert Article.objects.get().slug == "eu-tax"
+
+
+def test_all_that_is_not_loaded_is_named_even_in_a_quiet_run(load, tmp_path, capsys):
+    (tmp_path / "eu").mkdir()
+    for name in ["returns.html", "eu/terms.docx", "FAQ", ".DS_Store"]:
+        (tmp_path / name).write_text("<h1>Returns</h1>")
+    (tmp_path / "linked").symlink_to(tmp_path / "eu")
+    assert "1 added" in load("-v0", a="# A\nText.")
+    named = [line.partition(": Not loaded")[0] for line in capsys.readouterr().err.splitlines()]
+    assert named == ["FAQ", "eu/terms.docx", "linked", "returns.html"]
+
+
+@pytest.mark.parametrize("files", [{}, {"untitled": "Text."}])
+def test_a_refusal_names_other_documents_too(load, tmp_path, files):
+    (tmp_path / "returns.html").write_text("<h1>Returns</h1>")
+    with pytest.raises(CommandError, match=r"returns\.html: Not loaded"):
+        load(**files)
+
+
+def test_a_subfolder_that_cannot_be_listed_stops_the_load(load, tmp_path, monkeypatch):
+    (tmp_path / "eu").mkdir()
+    listing = Path.iterdir
+
+    def list_unless_closed(folder):
+        if folder.name == "eu":
+            raise PermissionError(13, "Permission denied")
+        return listing(folder)
+
+    # A file mode would not stop root.
+    monkeypatch.setattr(Path, "iterdir", list_unless_closed)
+    with pytest.raises(CommandError, match="eu cannot be read"):
+        load(a="# A\nText.")
 
 
 def test_every_bad_file_is_named_and_nothing_is_written(load):

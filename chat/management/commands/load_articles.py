@@ -32,3 +32,5 @@ class Command(BaseCommand):
         )
         for note in summary.notes:
             self.stdout.write(note)
+        for line in summary.skipped:
+            self.stderr.write(line)
