@@ -1,8 +1,6 @@
 """Reads the environment, and keeps the data folder and the secret key in it."""
 
-import logging
 import os
-import re
 import secrets
 import tempfile
 from contextlib import suppress
@@ -13,21 +11,17 @@ from urllib.parse import urlsplit
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
-from chatsite import durable
+from chatsite import durable, env_file
 
 
-def _without_the_line(record: logging.LogRecord) -> bool:
-    """environ would log a line that it cannot read, secret and all."""
-    if record.msg.startswith("Invalid line"):
-        name = re.search(r"^Invalid line: \s*([A-Z_]+)\s*[=:]", record.getMessage())
-        line = f"The line for {name[1]}" if name else "A line"
-        record.msg, record.args = f"{line} in the settings file is ignored. Write NAME=value, unspaced.", ()
-    return True
+class _Env(environ.Env):
+    def str(self, var: str, default: str) -> str:
+        """As written. environ would take a value that starts with $ for another variable's name."""
+        return os.environ.get(var, default)
 
 
-logging.getLogger("environ.environ").addFilter(_without_the_line)
-env = environ.Env()
-env.read_env(os.environ.get("CHAT_ENV_FILE", ".env"))
+env = _Env()
+env_file.load()
 
 
 def service_url(name: str, *schemes: str) -> str:

@@ -84,13 +84,6 @@ def test_an_unusual_url_is_taken(monkeypatch, url):
     assert environment.service_url("DATABASE_URL", "postgres", "sqlite") == url
 
 
-def test_a_bad_line_of_the_settings_file_is_named_without_its_value(tmp_path, caplog):
-    (path := tmp_path / ".env").write_text(f"ANTHROPIC_API_KEY = {SECRET}\n{SECRET}\n")
-    environment.env.read_env(path)
-    assert len(caplog.messages) == 2
-    assert "ANTHROPIC_API_KEY" in caplog.text and SECRET not in caplog.text
-
-
 def test_a_bad_site_setting_is_one_line():
     status, output = run("serve", env={"TRUSTED_PROXIES": "nginx"})
     assert (status, output.count("\n")) == (1, 1)
