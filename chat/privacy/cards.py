@@ -1,10 +1,9 @@
-"""Masks payment card numbers, and leaves alone the other long numbers that customers quote."""
+"""Masks payment cards. When in doubt it masks: only the customer's own order and tracking numbers stay."""
 
 import logging
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, count
 
 from chat.access import Customer
 from chat.orders import lookup
@@ -12,66 +11,109 @@ from chat.orders import lookup
 logger = logging.getLogger(__name__)
 
 ORDERS_CONSULTED = 1000
+SHORTEST, LONGEST = 13, 19
 
-# \d takes the digits of every script.
-_SEPARATOR = r"[ \t.\-_\u00a0\u00ad\u2000-\u2015\u202f\u2060\u2212\u3000\u30fc\uff0d\uff0e]"
-_RUN = re.compile(rf"\d(?:{_SEPARATOR}{{0,3}}+\d){{12,}}+")
-_GROUP = re.compile(r"\d+")
-_ISSUERS = {
-    13: re.compile("4"),
-    14: re.compile("30[0-5]|3[689]"),
-    15: re.compile("3[47]"),
-    16: re.compile("220[0-4]|22[2-9]|2[3-6]|27[01]|2720|3[0689]|35[2-8]|[456]|8[12]|8600|9792|9860"),
-    19: re.compile("220[0-4]|35[2-8]|4|5[06-8]|6"),
-}
-_PRINTED_GROUPS = {(4, 6, 5), (4, 6, 4), (4, 3, 3, 3), (6, 13)}
-# FedEx and USPS print these in fours too.
-_TRACKING_LENGTHS = {20, 22, 26, 30, 34}
-
-_CARD_WORD = re.compile(r"card|visa|amex|\bcc|cv[vc]|cartão|cartao|tarjeta|carte|karte|карт|卡|カード", re.I)
-_OTHER_LABEL = re.compile(
-    r"(?:\b(?:track\w*|trknbr|fedex|ups|usps|dhl|dpd|gls|waybill|imei|phone|rastre\w+|трек)"
-    r"|\border(?=\s*(?:number|no\b|id\b|#))|单号)"
-    r"(?:\W{0,3}(?:number|no|id|code|is|номер)\b){0,2}\W{0,4}\Z",
-    re.I,
-)
-_IBAN_START = re.compile(r"\b[A-Z]{2}\d\d ")
-_GAP = r"[\s,;:.|/()\-，：]{0,4}"
-_MMYY = r"(?:0[1-9]|1[0-2])[2-4]\d"
-# The expiry date and the security code, in either order.
-_DETAILS = re.compile(
-    rf"(?:{_GAP}(?:"
-    rf"(?:(?:and |with )?(?:exp\w{{0,8}}|valid\w{{0,3}}|срок|有效期)(?: date| thru| until)?(?: is)?{_GAP})?"
-    rf"(?:\d\d? ?[/／|] ?(?:\d{{4}}|\d\d)|(?:0[1-9]|1[0-2])[ .\-]?(?:20)?[2-4]\d)"
-    rf"|(?:and |with )?(?:c[vs][vc]2?|cid|(?:security )?code|код|安全码)(?: is)?{_GAP}\d{{3,4}}"
-    r"|(?<=[\s|/])\d{3}"
-    r")(?!\d|[.,/\-]\d+[.,/\-]\d|[.,]\d| ?(?:[$€£%]|usd|eur|dollar|pound))){1,2}",
+# What may stand between the groups of one number. Here and below, \d takes the digits of every script.
+_SEPARATOR = r"(?:[^\w$€£%]|[_ー]){0,5}+"
+_JOINED = re.compile(_SEPARATOR)
+_LONG_NUMBER = re.compile(rf"\d(?:{_SEPARATOR}\d){{{SHORTEST - 1}}}")
+_USUAL_CARD = re.compile(r"3[47]\d{13}|[3-68]\d{15}|(?:2[2-7]|9[78])\d{14}")
+_RARE_CARD = re.compile(r"4\d{12}|3[0689]\d{12}|[3-6]\d{16,18}|220\d{16}")
+_NAMED_CODE = re.compile(r"cv[vc]2?\D{0,10}\d{3}(?!\d)", re.I)
+# Any short number may be an expiry date or a code, unless it is plainly an amount.
+_AMOUNT_OR_DETAIL = re.compile(
+    r"[$€£] ?\d[\d.,]*|(?<!\d)(?:"
+    r"\d++(?:[.,]\d\d)? ?(?:[$€£%]|usd|eur|dollar|pound)|(?!(?:0?\d|1[0-2])\.[2-4])\d++\.\d\d(?![./]?\d)"
+    r"|(?P<detail>\d{2,4}|\d\d20\d\d|\d(?= ?/))(?!\d))",
     re.I,
 )
 
 
-@dataclass(frozen=True)
-class _Card:
-    start: int
-    end: int
-    groups: list[str]
-    number: str
+class _Digits:
+    """A text's digits in a row, with a space wherever a number ends."""
+
+    def __init__(self, text: str) -> None:
+        self.places: list[int] = []  # of each digit in the text
+        self.edges: set[int] = set()  # where a group begins or ends in the row
+        row: list[str] = []
+        for group in re.finditer(r"\d+", text):
+            if row and not _JOINED.fullmatch(text, self.places[-1] + 1, group.start()):
+                row.append(" ")
+                self.places.append(group.start())
+            self.edges |= {len(row), len(row) + len(group[0])}
+            row += [str(int(digit)) for digit in group[0]]
+            self.places += range(*group.span())
+        self.row = "".join(row)
+
+    def spans_of(self, numbers: set[str]) -> Iterator[range]:
+        for length in {len(number) for number in numbers}:
+            for start in self.edges:
+                if start + length in self.edges and self.row[start : start + length] in numbers:
+                    yield range(start, start + length)
+
+    def whole_groups(self, span: range) -> tuple[int, int]:
+        """Where the groups that `span` touches begin and end in the text."""
+        start = next(at for at in range(span.start, -1, -1) if at in self.edges)
+        end = next(at for at in count(span.stop) if at in self.edges)
+        return self.places[start], self.places[end - 1] + 1
+
+    def cards(self) -> list[list[range]]:
+        """Likeliest first: usual cards, rare ones, and usual ones with more digits typed onto one end."""
+        values = [int(digit) for digit in self.row.replace(" ", "0")]
+        # Running Luhn sums, with the even and with the odd places doubled.
+        sums = [
+            [0, *accumulate(v if at % 2 != odd else 2 * v % 10 + v // 5 for at, v in enumerate(values))]
+            for odd in (0, 1)
+        ]
+        usual, rare, attached = [], [], []
+        for start in range(len(values)):
+            for end in range(start + SHORTEST, min(start + LONGEST, len(values)) + 1):
+                edges = (start in self.edges) + (end in self.edges)
+                if not edges or (sums[end % 2][end] - sums[end % 2][start]) % 10:
+                    continue
+                if _USUAL_CARD.fullmatch(self.row, start, end):
+                    (usual if edges == 2 else attached).append(range(start, end))
+                elif edges == 2 and _RARE_CARD.fullmatch(self.row, start, end):
+                    rare.append(range(start, end))
+        return [usual, rare, attached]
 
 
 def mask(text: str, customer: Customer) -> str:
-    """Keeps a card's last four digits, and none of an expiry date or code after it. Never longer."""
-    cards = [card for run in _RUN.finditer(text) for card in _cards_in(text, run)]
-    if not cards:
+    """Keeps a card's last four digits, and nothing that may be its expiry date or code. Never longer."""
+    names_code = _NAMED_CODE.search(text)
+    if not (names_code or _LONG_NUMBER.search(text)):
         return text
-    own = _own_numbers(customer)
-    cards = [card for card in cards if "".join(card.groups) not in own and not own.issuperset(card.groups)]
-    parts, done = [], 0
-    for card, limit in zip(cards, [*(card.start for card in cards[1:]), len(text)], strict=False):
-        details = _DETAILS.match(text, card.end, limit)
-        parts += [text[done : card.start], f"•••• {card.number[-4:]}"]
-        parts.append(re.sub(r"\d", "•", details[0]) if details else "")
-        done = details.end() if details else card.end
-    return "".join(parts) + text[done:]
+    digits = _Digits(text)
+    ranked = digits.cards()
+    if not (names_code or any(ranked)):
+        return text
+    own = list(digits.spans_of(_own_numbers(customer)))
+    if not (cards := _choose(ranked, own)) and not names_code:
+        return text
+    shown, spared = list(text), {digits.places[at] for span in own for at in span}
+    for found in _AMOUNT_OR_DETAIL.finditer(text):
+        if found["detail"] and found.start() not in spared:
+            shown[found.start() : found.end()] = "•" * len(found[0])
+    done = 0
+    for card in cards:
+        first, end = digits.whole_groups(card)
+        # Of two that overlap, either may be the real one, so both go under one mask.
+        label = f"•••• {digits.row[card.stop - 4 : card.stop]}" if first >= done else ""
+        if end > (first := max(first, done)):
+            shown[first:end] = [label] + [""] * (end - first - 1)
+            done = end
+    return "".join(shown)
+
+
+def _choose(ranked: list[list[range]], own: list[range]) -> list[range]:
+    """A card gives way to a likelier one, to a long number of the customer's, or to a list of short ones."""
+    theirs = {at for span in own for at in span}
+    taken = {at for span in own if len(span) >= SHORTEST for at in span}
+    chosen: list[range] = []
+    for cards in ranked:
+        chosen += [card for card in cards if taken.isdisjoint(card) and not theirs.issuperset(card)]
+        taken.update(*chosen)
+    return sorted(chosen, key=lambda card: card.start)
 
 
 def _own_numbers(customer: Customer) -> set[str]:
@@ -83,76 +125,4 @@ def _own_numbers(customer: Customer) -> set[str]:
         return set()
     numbers = [order.number for order in orders]
     numbers += [shipment.tracking_number for order in orders for shipment in order.shipments]
-    return {_plain(number) for number in numbers}
-
-
-def _plain(text: str) -> str:
-    if text.isascii() and text.isdecimal():
-        return text
-    return "".join(str(int(digit)) for digit in text if digit.isdecimal())
-
-
-def _cards_in(text: str, run: re.Match[str]) -> Iterator[_Card]:
-    found = list(_GROUP.finditer(text, run.start(), run.end()))
-    before = text[max(0, run.start() - 40) : run.start()]
-    if _IBAN_START.match(text, max(0, run.start() - 2)):
-        return
-    announced = bool(_CARD_WORD.search(before + text[run.end() : run.end() + 20]))
-    # The first digits end a code, such as A-1042 or GM295..., or start a phone number.
-    if re.search(r"(?:[+＋]|[A-Za-z]-?)\Z", before) and not _CARD_WORD.search(before[-10:]):
-        found, announced = found[1:], False
-    elif before.endswith("#") and len(found) == 5:
-        found = found[1:]
-    groups = [_plain(group[0]) for group in found]
-    if _is_tracking_number(groups):
-        return
-    first = 0
-    while first < len(groups):
-        count, number = _card_at(groups, first, announced)
-        # A label such as "tracking number" is believed, unless the digits are set out as on most cards.
-        labelled = first == 0 and (count == 1 or len(number) != 16) and _OTHER_LABEL.search(before)
-        if count and not labelled:
-            yield _Card(
-                found[first].start(), found[first + count - 1].end(), groups[first : first + count], number
-            )
-        first += count or 1
-
-
-def _is_tracking_number(groups: list[str]) -> bool:
-    length = sum(map(len, groups))
-    if length == 20 and re.fullmatch(_MMYY, groups[-1]) and _is_card("".join(groups[:-1])):
-        return False
-    return length in _TRACKING_LENGTHS and all(len(group) == 4 for group in groups[:-1])
-
-
-def _card_at(groups: list[str], first: int, announced: bool) -> tuple[int, str]:
-    """How many groups make a card here, and its number. The shortest, as a code may follow."""
-    if first and len(groups[first]) < 4:
-        return 0, ""
-    number = ""
-    for count, group in enumerate(groups[first : first + 19], 1):
-        if len(number := number + group) > 19:
-            break
-        if not _is_card(number):
-            continue
-        sizes = tuple(map(len, groups[first : first + count]))
-        # Thirteen digits are far more often a barcode or a phone number.
-        usual = sizes in _PRINTED_GROUPS or (len(number) > 13 and _is_even(sizes))
-        if usual or (announced and first == 0 and (len(number) > 13 or count == len(groups))):
-            return count, number
-    # With the code, or the date and the code, typed straight after it.
-    if re.fullmatch(rf"\d{{16}}(?:{_MMYY})?\d{{3}}", groups[first]) and _is_card(groups[first][:16]):
-        return 1, groups[first][:16]
-    return 0, ""
-
-
-def _is_even(sizes: tuple[int, ...]) -> bool:
-    return len(set(sizes)) == 1 or all(end % 4 == 0 for end in accumulate(sizes[:-1]))
-
-
-def _is_card(number: str) -> bool:
-    issuers = _ISSUERS.get(len(number))
-    if not issuers or not issuers.match(number):
-        return False
-    digits = [int(digit) for digit in reversed(number)]
-    return (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0
+    return {max(_Digits(number).row.split(" "), key=len) for number in numbers} - {""}
