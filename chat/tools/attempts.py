@@ -41,7 +41,7 @@ def _is_plain_request(turn_id: int | None, key: str) -> bool:
     """Mere digits may be a quantity, a price or a postcode, which the model looked up just in case."""
     if not key.isdigit():
         return True
-    asked = Message.objects.filter(turn__pk__in=[turn_id], role=Message.Role.CUSTOMER)
+    asked = Message.objects.filter(turn_id=turn_id or 0, role=Message.Role.CUSTOMER)
     return any(
         _key(text) == key or any(one.is_clear and _key(one.number) == key for one in mentions(text))
         for text in asked.values_list("text", flat=True)
