@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
-from .content import Json, count_tokens, new_id
+from .content import SERVER_CALLS, Json, count_tokens, new_id
+from .progress import hide_long_text
 from .replies import (
     Block,
     ContentPart,
@@ -23,7 +24,6 @@ from .replies import (
 from .signatures import sign
 
 FRAGMENT_LENGTH = 7
-SERVER_CALLS = ("server_tool_use", "mcp_tool_use")
 
 
 class Beat:
@@ -48,7 +48,7 @@ class Composer:
         self.content: list[Json] = []
         self.usage: Json = {**input_usage, **reply.usage, "output_tokens": 1}
         self.message: Json = {
-            "id": new_id("msg"),
+            "id": reply.id or new_id("msg"),
             "type": "message",
             "role": "assistant",
             "model": body["model"],
@@ -61,7 +61,7 @@ class Composer:
     def opening(self) -> Steps:
         """Everything up to the point where the reply ends or its fault strikes."""
         yield event("message_start", message=self.message)
-        parts = self.reply.blocks
+        parts = hide_long_text(self.reply.blocks, self.body["model"])
         count = sum(isinstance(part, ContentPart) for part in parts)
         unclosed = count - 1 if self.reply.fault else None
         together: deque[Steps] = deque()

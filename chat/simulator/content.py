@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import secrets
 from collections import OrderedDict
 from typing import Any, TypeVar
@@ -10,6 +11,7 @@ Json = dict[str, Any]
 Value = TypeVar("Value")
 
 THINKING_TYPES = ("thinking", "redacted_thinking")
+SERVER_CALLS = ("server_tool_use", "mcp_tool_use")
 CHARACTERS_PER_TOKEN = 4
 IMAGE_TOKENS = 1600
 
@@ -46,6 +48,17 @@ def count_tokens(block: Json) -> int:
         return IMAGE_TOKENS
     text = block.get("text") or json.dumps(unmarked(block), ensure_ascii=False)
     return -(-len(text) // CHARACTERS_PER_TOKEN)
+
+
+def family_and_version(model: str) -> tuple[str, tuple[int, int]]:
+    named = re.match(r"claude-([a-z]+)-(\d+)(?:-(\d{1,2})\b)?", model)
+    return (named[1], (int(named[2]), int(named[3] or 0))) if named else ("", (0, 0))
+
+
+def is_from_5_5(model: str) -> bool:
+    """Sonnet or Opus, 5.5 or later."""
+    family, version = family_and_version(model)
+    return family in ("sonnet", "opus") and version >= (5, 5)
 
 
 def new_id(prefix: str) -> str:

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 
 from aiohttp import web
 
@@ -33,6 +33,12 @@ def frame(event: Event) -> bytes:
     return b"event: %s\ndata: %s\n\n" % (event.name.encode(), payload)
 
 
+async def _for_ever(body: bytes) -> AsyncIterator[bytes]:
+    while True:
+        yield body
+        await asyncio.sleep(0)
+
+
 class Exchange:
     """The call is marked as ended before its last bytes leave, so a test that has them sees it so."""
 
@@ -53,7 +59,7 @@ class Exchange:
 
     def send_error(self, error: HttpError) -> web.Response:
         body = encode(error.body(self.call.request_id))
-        response = self.send_raw(RawBody(body, "application/json", error.status))
+        response = self.send_raw(RawBody(body, "application/json", error.status, error.headers))
         if error.retry_after is not None:
             response.headers["retry-after"] = str(error.retry_after)
         return response
@@ -62,7 +68,8 @@ class Exchange:
         self.call.status = raw.status
         self.end(finished=True)
         body = raw.body.encode() if isinstance(raw.body, str) else raw.body
-        return web.Response(body=body, status=raw.status, headers=self._headers(raw.content_type))
+        headers = self._headers(raw.content_type) | raw.headers
+        return web.Response(body=_for_ever(body) if raw.endless else body, status=raw.status, headers=headers)
 
     async def send_reply(
         self, composer: Composer, pace: float, on_complete: Callable[[], None]

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from .content import Json
@@ -104,6 +104,7 @@ class HttpError:
     message: str = "Simulated error"
     retry_after: float | str | None = None
     code: str | None = None
+    headers: dict[str, str] = field(default_factory=dict)
 
     def body(self, request_id: str) -> Json:
         error: Json = {
@@ -120,6 +121,9 @@ class RawBody:
     body: str | bytes
     content_type: str = "text/html"
     status: int = 200
+    headers: dict[str, str] = field(default_factory=dict)
+    # Repeats the body until the client leaves.
+    endless: bool = False
 
 
 ContentPart = Text | ToolUse | Thinking | Block
@@ -142,6 +146,7 @@ class Reply:
         container: str | Json | None = None,
         fault: Cut | Stall | CleanClose | ErrorEvent | None = None,
         interleave: bool = False,
+        id: str | None = None,
     ) -> None:
         self.blocks = [Text(*split_words(block)) if isinstance(block, str) else block for block in blocks]
         if stop_reason == AUTO:
@@ -153,6 +158,7 @@ class Reply:
         self.container = container
         self.fault = fault
         self.interleave = interleave
+        self.id = id
 
     def gates(self) -> list[Gate]:
         deltas = [delta for block in self.blocks if isinstance(block, Text) for delta in block.deltas]

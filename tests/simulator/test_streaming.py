@@ -176,3 +176,21 @@ def test_faults_strike_whole_replies_too(sim, sdk, fault, error):
     with pytest.raises(error):
         sdk.messages.create(**request(), timeout=0.1 if isinstance(fault, Stall) else 10)
     wait_until(lambda: sim.calls and sim.open_streams == 0)
+
+
+LONG = "It has shipped. It went by UPS. It comes on Friday."
+
+
+@pytest.mark.parametrize(
+    ("model", "parts", "sent"),
+    [
+        ("claude-sonnet-5-5", [LONG, ToolUse("get_order", {})], ["thinking", "tool_use"]),
+        ("claude-opus-5-5", [LONG, ToolUse("get_order", {})], ["thinking", "tool_use"]),
+        ("claude-sonnet-5-5", ["One moment. I will look.", ToolUse("get_order", {})], ["text", "tool_use"]),
+        ("claude-sonnet-5-5", [LONG], ["text"]),
+        ("claude-sonnet-4-6", [LONG, ToolUse("get_order", {})], ["text", "tool_use"]),
+    ],
+)
+def test_long_text_before_a_tool_call_vanishes_on_newer_models(sim, sdk, model, parts, sent):
+    sim.script(Reply(*parts))
+    assert [block.type for block in sdk.messages.create(**request(model=model)).content] == sent

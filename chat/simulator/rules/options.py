@@ -2,7 +2,7 @@
 
 import re
 
-from ..content import Json
+from ..content import Json, family_and_version, is_from_5_5
 from .shapes import CACHEABLE, Fields, check_shape, require
 from .tools import check_strict_schema
 
@@ -75,19 +75,15 @@ def _check_model(body: Json) -> None:
     model = body["model"]
     for name in SAMPLING:
         require(name not in body, f"{name}: not supported by {model}")
-    named = re.match(r"claude-([a-z]+)-(\d+)(?:-(\d{1,2})\b)?", model)
-    if not named:
-        return
-    family, version = named[1], (int(named[2]), int(named[3] or 0))
     thinking = body.get("thinking", {}).get("type")
-    if family in ("sonnet", "opus") and version >= (5, 5):
+    if is_from_5_5(model):
         choice = body.get("tool_choice", {}).get("type")
         require(choice not in ("any", "tool"), f"tool_choice: type '{choice}' is not supported by {model}")
         require(
             thinking not in ("enabled", "disabled"),
             f"thinking: type '{thinking}' is not supported by {model}",
         )
-    if (family, version) == ("haiku", (4, 5)):
+    if family_and_version(model) == ("haiku", (4, 5)):
         require(
             not body.get("output_config", {}).get("effort"), f"output_config.effort: not supported by {model}"
         )
