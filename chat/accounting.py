@@ -57,8 +57,9 @@ class Call:
     started: float = field(default_factory=time.monotonic)
     ended: float | None = None
     error: str = ""
+    # It failed through no doing of the customer's.
+    outage: bool = False
     _hour_cache: bool = False
-    _turned_away: bool = False
 
     async def make(self, request: Request, show: Callable[[str], bool] = lambda text: False) -> None:
         self._hour_cache = request.get("cache_control", {}).get("ttl") == "1h"
@@ -68,9 +69,7 @@ class Call:
             try:
                 await stream_call(request, self.response, show)
             except ClaudeError as error:
-                code, self.error = error.code, str(error)
-                # A call that timed out may have been worked on; one that was refused or unreachable was not.
-                self._turned_away = bool(error.status) or error.code != "timeout"
+                code, self.error, self.outage = error.code, str(error), not error.blames_request
                 raise
             except asyncio.CancelledError:
                 code, self.error = "cancelled", "closed by us before it finished"
@@ -83,7 +82,8 @@ class Call:
         usage, response, charge = self.usage(), self.response, self.charge
         telemetry.describe_work(span, usage, self.first_token)
         telemetry.measure_call(self.model, usage, self.first_token, self.seconds, code)
-        span.set_attribute("gen_ai.response.id", response.request_id)
+        ids = {"gen_ai.response.id": response.message_id, "orderline.request.id": response.request_id}
+        span.set_attributes({name: value for name, value in ids.items() if value})
         span.set_attribute("gen_ai.response.finish_reasons", [response.stop_reason or "error"])
         if code:
             telemetry.mark_failed(span, code)
@@ -107,7 +107,7 @@ class Call:
         usage = dict(self.response.usage)
         if not self.response.usage_is_final:
             received = math.ceil(self.response.characters() / CHARACTERS_PER_TOKEN)
-            if not any(usage.values()) and (self.response.accepted or not self._turned_away):
+            if not any(usage.values()) and self.response.may_be_billed:
                 usage["input_tokens"] = self.prompt_tokens
             usage["input_tokens"] += math.ceil(self.response.result_characters / CHARACTERS_PER_TOKEN)
             usage["output_tokens"] = max(usage["output_tokens"], received)
@@ -139,14 +139,29 @@ class Call:
         )
 
 
+@dataclass(frozen=True)
+class Bill:
+    """The part of finished work that counts against a customer's budget."""
+
+    customer_id: object = None
+    dollars: Decimal = Decimal(0)
+
+
+NO_BILL = Bill()
+
+
 @transaction.atomic(savepoint=False)
-def book(calls: list[tuple[object, ModelCall]]) -> None:
-    """Store (customer id, call). A call may be booked again as it grows; only the difference is spent."""
-    turn_ids = {call.turn_id for _, call in calls if call.turn_id}
+def book(calls: list[ModelCall], bill: Bill = NO_BILL) -> None:
+    """A call may be booked again as it grows, and the shop spends only the difference. Pass a bill once."""
+    turn_ids = {call.turn_id for call in calls if call.turn_id}
     stored = rows.values(ModelCall, "turn_id", "number", "cost", turn_id__in=turn_ids) if turn_ids else []
     # SQLite gives a float, which would not subtract to exactly nothing.
     booked = {(turn_id, number): round(cost, 8) for turn_id, number, cost in stored}
-    rows.upsert([call for _, call in calls], ["turn_id", "number"], _CHANGING)
-    limits.add_spend(
-        (customer_id, call.cost - booked.get((call.turn_id, call.number), 0)) for customer_id, call in calls
-    )
+    rows.upsert(calls, ["turn_id", "number"], _CHANGING)
+    spend(sum((call.cost - booked.get((call.turn_id, call.number), 0) for call in calls), Decimal(0)), bill)
+
+
+def spend(dollars: Decimal, bill: Bill) -> None:
+    """Add `dollars` to the shop's spend, and the bill to the customer's."""
+    # A customer's spend is added to the shop's as well, where the bill's calls are counted already.
+    limits.add_spend([(bill.customer_id, bill.dollars), (None, dollars - bill.dollars)])

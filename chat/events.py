@@ -91,10 +91,12 @@ def explain(code: str) -> str:
             return _("This reply was cut short because it grew too long.")
         case "refused":
             return _("The assistant cannot help with that message.")
-        case "complete":
+        case "complete" | "no_answer":
             return _("The assistant gave no answer.")
         case "overloaded" | "rate_limited":
             return _("The assistant is very busy right now. Please try again in a moment.")
+        case "out_of_service":
+            return _("The assistant is out of service. You can still see your orders or talk to a person.")
         case "timeout":
             return _("The assistant took too long to answer.")
         case "tool_round_limit":

@@ -1,6 +1,6 @@
 """Small typed calls beside the chat: plain text, a full completion, a structured reply.
 
-They use the side model, carry no tools, are made once and count towards the budgets.
+They use the side model, carry no tools, are not retried after a failure and count towards the budgets.
 """
 
 import asyncio
@@ -11,10 +11,10 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from chat import accounting, limits
-from chat.accounting import Call, Charge
+from chat.accounting import Bill, Call, Charge
 from chat.background import run_db
 from chat.claude.errors import ClaudeError
-from chat.claude.request import side_request
+from chat.claude.request import Request, side_request
 from chat.conf import conf
 from chat.privacy import spend
 
@@ -28,7 +28,7 @@ class SideCallError(Exception):
 
 
 class Unavailable(SideCallError):
-    """The API failed, or a limit or the off switch forbids the call."""
+    """The API failed or gave no answer, or a limit or the off switch forbids the call."""
 
 
 class Truncated(SideCallError):
@@ -64,18 +64,27 @@ async def complete(
     model = conf().side_model
     if obstacle := await run_db(limits.obstacle, charge.customer_id) if model else "no side model":
         raise Unavailable(obstacle)
-    call = Call(charge, model, len(system + prompt) // accounting.CHARACTERS_PER_TOKEN)
+    request = side_request(model, max_tokens, system, prompt, charge.customer_id, shape)
+    for _ in range(2):
+        call = Call(charge, model, len(system + prompt) // accounting.CHARACTERS_PER_TOKEN)
+        await _make(call, request)
+        response = call.response
+        if not response.ended_without_text():
+            return Completion(
+                response.blocks(), response.stop_reason, model, response.request_id, call.usage(), call.cost()
+            )
+    raise Unavailable("no answer, twice")
+
+
+async def _make(call: Call, request: Request) -> None:
     try:
         async with asyncio.timeout(DEADLINE_SECONDS):
-            await call.make(side_request(model, max_tokens, system, prompt, charge.customer_id, shape))
+            await call.make(request)
     except (ClaudeError, TimeoutError) as error:
         raise Unavailable(call.error) from error
     finally:
-        await run_db(spend.book_side_call, charge.customer_id, call.row())
-    response = call.response
-    return Completion(
-        response.blocks(), response.stop_reason, model, response.request_id, call.usage(), call.cost()
-    )
+        bill = accounting.NO_BILL if call.error else Bill(call.charge.customer_id, call.cost())
+        await run_db(spend.book_side_call, call.row(), bill)
 
 
 def _whole_text(completion: Completion) -> str:

@@ -5,7 +5,7 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from chat.claude.errors import ClaudeError
+from chat.claude.errors import OUT_OF_SERVICE, ClaudeError, Trouble
 
 if TYPE_CHECKING:
     from anthropic import AsyncAnthropic
@@ -35,7 +35,9 @@ def client() -> "AsyncAnthropic":
 
     # Without an explicit key the SDK would look for credentials on disk.
     if not api_key():
-        raise ClaudeError("upstream", "ANTHROPIC_API_KEY is not set", retryable=False)
+        raise ClaudeError(
+            OUT_OF_SERVICE, "ANTHROPIC_API_KEY is not set", retryable=False, trouble=Trouble.KEY
+        )
     return anthropic.AsyncAnthropic(
         api_key=api_key(),
         base_url=base_url(),

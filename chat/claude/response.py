@@ -12,8 +12,13 @@ from chat.text import StreamCleaner, clean_json, clean_text, join_surrogates
 
 Block = dict[str, Any]
 
+FINISHED = ("end_turn", "stop_sequence")
 # Far above any real count, and within what the database holds.
 MAX_COUNT = 10**8
+# The most that a request may hold, so a longer response could not be sent back.
+MAX_STREAM_BYTES = 32 * 1024 * 1024
+# For a body that is no stream of events: an error, or a proxy's page.
+MAX_PAGE_BYTES = 64 * 1024
 _GROWING_FIELD = {
     "text_delta": "text",
     "input_json_delta": "partial_json",
@@ -25,8 +30,9 @@ _GROWING_FIELD = {
 class Response:
     def __init__(self) -> None:
         self.request_id = ""
-        # The server answered with HTTP 200, so it may have begun to work.
-        self.accepted = False
+        self.message_id = ""
+        # The request left, and has not been turned away.
+        self.may_be_billed = False
         self.stop_reason = ""
         self.container = ""
         self.usage = dict.fromkeys(USAGE_FIELDS, 0)
@@ -43,21 +49,47 @@ class Response:
         # By index, because some servers keep several blocks open at once.
         self._blocks: dict[int, Block] = {}
         self._pieces: dict[tuple[int, str], list[str]] = {}
-        self._unparsed = b""
+        self._unparsed = bytearray()
+        self._received = 0
+        # The body so far, until an event shows that it is a stream.
+        self._page: bytearray | None = bytearray()
         self._cleaner = StreamCleaner()
 
     def feed(self, data: bytes) -> str:
         """Take the bytes that have arrived and give the new text for the customer."""
+        self._received += len(data)
+        if self._page is not None:
+            self._page += data
+        text = self._parse(self._whole_lines(data))
+        limit = MAX_STREAM_BYTES if self._page is None else MAX_PAGE_BYTES
+        if self._received > limit and not (self.complete or self.failure):
+            self.failure = self.broken(f"the response is longer than {limit:,} bytes")
+        return self._cleaner.feed(text)
+
+    def broken(self, how: str) -> ClaudeError:
+        """The error for a body that gave no whole message. It quotes one that had no event."""
+        page = self._page and self._page[:MAX_PAGE_BYTES].decode(errors="replace")
+        return ClaudeError("upstream", f"{how}: {page}" if page else how)
+
+    def _whole_lines(self, data: bytes) -> list[bytearray]:
+        self._unparsed += data
+        # Or a long line would be searched again with each piece of it.
+        if b"\n" not in data:
+            return []
         # Split as bytes: str.splitlines would also split JSON at U+2028 and U+0085.
-        *lines, self._unparsed = (self._unparsed + data).split(b"\n")
+        *lines, self._unparsed = self._unparsed.split(b"\n")
+        return lines
+
+    def _parse(self, lines: list[bytearray]) -> str:
         text = []
         try:
             for line in lines:
                 if line.startswith(b"data:") and not (self.complete or self.failure):
                     text.append(self._apply(_parse_event(line[5:])))
+                    self._page = None
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError) as error:
             self.failure = ClaudeError("upstream", f"malformed stream: {error!r}")
-        return self._cleaner.feed("".join(text))
+        return "".join(text)
 
     def _apply(self, event: dict[str, Any]) -> str:
         match event["type"]:
@@ -66,6 +98,7 @@ class Response:
             case "content_block_start":
                 return self._open(event["index"], event["content_block"])
             case "message_start":
+                self.message_id = clean_text(str(event["message"].get("id") or ""))[:100]
                 self._count(event["message"].get("usage"))
                 self._note_container(event["message"])
             case "message_delta":
@@ -136,10 +169,16 @@ class Response:
         """The content so far, as the server sent it apart from cleaning."""
         return [self._assemble(position, index) for position, index in enumerate(sorted(self._blocks))]
 
+    def ended_without_text(self) -> bool:
+        """The model called its turn finished, and gave no answer."""
+        return self.stop_reason in FINISHED and not any(clean_text(text).strip() for text in self._texts())
+
     def can_go_back_unchanged(self) -> bool:
         """False if its text had to be cleaned, or has a blank block, which a request may not hold."""
-        texts = ["".join(pieces) for (_, field), pieces in self._pieces.items() if field == "text"]
-        return all(text.strip() and clean_text(text) == text for text in texts)
+        return all(text.strip() and clean_text(text) == text for text in self._texts())
+
+    def _texts(self) -> list[str]:
+        return ["".join(pieces) for (_, field), pieces in self._pieces.items() if field == "text"]
 
     def _assemble(self, position: int, index: int) -> Block:
         def joined(field: str) -> str:
@@ -162,7 +201,7 @@ class Response:
         return block
 
 
-def _parse_event(data: bytes) -> Any:
+def _parse_event(data: bytearray) -> Any:
     try:
         return from_json(data)
     except ValueError:

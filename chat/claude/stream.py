@@ -6,11 +6,12 @@ from contextlib import suppress
 from typing import Any
 
 from chat.claude.client import client
-from chat.claude.errors import ClaudeError, from_sdk
+from chat.claude.errors import from_sdk
 from chat.claude.pacing import FULL_READ, Pace, paced
 from chat.claude.response import Response
 from chat.conf import conf
 
+CONNECT_SECONDS = 10.0
 # For the end of the body, after the last event.
 LINGER_SECONDS = 0.08
 
@@ -20,7 +21,9 @@ async def stream_call(request: dict[str, Any], response: Response, show: Callabl
 
     Returns only after `message_stop`. Cancelling it closes the connection, which ends the billing.
     """
-    with paced() as pace:
+    from chat.claude.transport import filling
+
+    with paced() as pace, filling(response):
         await _call(request, response, show, pace)
 
 
@@ -37,17 +40,16 @@ async def _call(request: dict[str, Any], response: Response, show: Callable[[str
             stream=True,
             # As they are: the SDK's typed path would walk the whole history and refuse newer fields.
             extra_body=fields,
-            timeout=anthropic.Timeout(conf().stall_seconds, connect=10),
+            timeout=anthropic.Timeout(conf().stall_seconds, connect=CONNECT_SECONDS),
             extra_headers={"anthropic-beta": ",".join(betas)} if betas else None,
         ) as raw:
-            response.accepted = True
             response.request_id = raw.headers.get("request-id", "")[:100]
             await _read(raw.iter_bytes(), response, show, pace)
     except anthropic.APIError as error:
         response.request_id = getattr(error, "request_id", None) or response.request_id
         raise from_sdk(error) from error
     if not response.complete:
-        raise ClaudeError("upstream", "the stream ended without message_stop")
+        raise response.broken("the stream ended without message_stop")
 
 
 async def _read(chunks: Any, response: Response, show: Callable[[str], bool], pace: Pace) -> None:
@@ -61,8 +63,7 @@ async def _read(chunks: Any, response: Response, show: Callable[[str], bool], pa
             # Reading to the end frees the connection for the next call; the reply is whole either way.
             with suppress(TimeoutError, anthropic.APIError):
                 async with asyncio.timeout(LINGER_SECONDS):
-                    async for _ in chunks:
-                        pass
+                    await anext(chunks, None)
             return
         if shown and len(chunk) < FULL_READ:
             await pace.rest()

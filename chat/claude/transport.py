@@ -1,6 +1,9 @@
 """The connections under the SDK's client."""
 
 import asyncio
+from collections.abc import Iterator
+from contextlib import aclosing, contextmanager, suppress
+from contextvars import ContextVar
 from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
@@ -10,8 +13,45 @@ import httpx2
 from httpx_aiohttp.httpx2 import AiohttpTransport
 
 from chat.claude.pacing import note_connection
+from chat.claude.response import MAX_PAGE_BYTES, Response
 
 MAX_CONNECTIONS = 10_000
+ERROR_BODY_SECONDS = 5.0
+
+_response: ContextVar[Response] = ContextVar("response")
+
+
+@contextmanager
+def filling(response: Response) -> Iterator[None]:
+    """Keeps `may_be_billed` up to date. The SDK does not say whether a request has left."""
+    token = _response.set(response)
+    try:
+        yield
+    finally:
+        _response.reset(token)
+
+
+class _Transport(AiohttpTransport):
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        answer = await super().handle_async_request(request)
+        is_page = answer.headers.get("content-type", "").startswith("text/html")
+        _response.get().may_be_billed = answer.is_success and not is_page
+        return answer if answer.is_success else await _shortened(answer)
+
+
+async def _shortened(answer: httpx2.Response) -> httpx2.Response:
+    """The SDK would read the whole body of an error or a redirect, however long."""
+    body = b""
+    # The status counts even if the body cannot be read.
+    with suppress(TimeoutError, httpx2.RequestError):
+        async with asyncio.timeout(ERROR_BODY_SECONDS), aclosing(answer.aiter_bytes()) as chunks:
+            async for chunk in chunks:
+                body += chunk
+                if len(body) >= MAX_PAGE_BYTES:
+                    break
+    await answer.aclose()
+    answer.headers.pop("content-encoding", None)
+    return httpx2.Response(answer.status_code, headers=answer.headers, content=body[:MAX_PAGE_BYTES])
 
 
 class _Connector(aiohttp.TCPConnector):
@@ -19,6 +59,7 @@ class _Connector(aiohttp.TCPConnector):
 
     async def connect(self, *args: Any, **kwargs: Any) -> aiohttp.connector.Connection:
         connection = await super().connect(*args, **kwargs)
+        _response.get().may_be_billed = True
         transport = connection.transport
 
         def released() -> None:
@@ -51,4 +92,4 @@ def _proxy(url: str) -> httpx2.Proxy | None:
 
 
 def transport_to(url: str) -> AiohttpTransport:
-    return AiohttpTransport(client=_session, proxy=_proxy(url))
+    return _Transport(client=_session, proxy=_proxy(url))

@@ -47,3 +47,15 @@ def expand(message: ApiMessage, images: dict[str, dict[str, Any]]) -> ApiMessage
         for block in message["content"]
     ]
     return {**message, "content": content}
+
+
+def is_photo(block: dict[str, Any]) -> bool:
+    return block["type"] in (_REFERENCE, "image")
+
+
+def without_photos(messages: list[ApiMessage]) -> list[ApiMessage]:
+    """Stored or expanded messages, with a note in place of each photo."""
+    return [
+        {**message, "content": [_LEFT_OUT if is_photo(block) else block for block in message["content"]]}
+        for message in messages
+    ]

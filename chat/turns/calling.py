@@ -6,16 +6,18 @@ import time
 
 from django.utils.translation import gettext as _
 
-from chat.background import run_db
+from chat import mail
+from chat.background import run_db, spawn
+from chat.claude.advice import advise
 from chat.claude.errors import ClaudeError
-from chat.claude.history import closed_rounds, open_rounds
+from chat.claude.history import ApiMessage, closed_rounds, open_rounds
 from chat.claude.options import options
 from chat.claude.request import build_request
 from chat.conf import conf
 from chat.events import Status
 from chat.tools import registry
-from chat.turns import saving
-from chat.turns.prompt import GO_ON, system_prompt
+from chat.turns import history, saving
+from chat.turns.prompt import ANSWER_NOW, system_prompt
 from chat.turns.reply import Call, Reply
 
 MAX_ATTEMPTS = 4
@@ -34,13 +36,32 @@ class Caller:
         self._model = options().model
         self._with_thinking = True
         self._rounds_closed = 0
+        self._closed_history: list[ApiMessage] = []
+        self._asked_again = False
 
-    def close_rounds(self) -> None:
-        """From now on, send the rounds so far like an earlier reply, and ask the model to go on."""
+    def close_rounds(self, then: ApiMessage) -> None:
+        """From now on, send the rounds so far like an earlier reply, followed by this message."""
         self._rounds_closed = len(self._reply.rounds)
+        self._closed_history = [*closed_rounds(self._reply.rounds), then]
 
     async def round(self, number: int, *, last: bool) -> Call:
         """Raises ClaudeError once the customer has seen text of a failed call, or retries are used up."""
+        try:
+            call = await self._call(number, last)
+            if not self._asked_again and call.response.ended_without_text():
+                self._asked_again = True
+                self._reply.discard_call(call.text_before)
+                # The same request would most likely get the same silence.
+                self.close_rounds(ANSWER_NOW)
+                call = await self._call(number, last)
+        except ClaudeError as error:
+            if error.trouble:
+                # Apart from the reply, so that a stop cannot cancel it.
+                spawn(run_db(_alert_staff, error, self._model))
+            raise
+        return call
+
+    async def _call(self, number: int, last: bool) -> Call:
         attempt = 0
         while True:
             attempt += 1
@@ -60,8 +81,7 @@ class Caller:
 
     async def _attempt(self, number: int, last: bool) -> Call:
         messages = [message for exchange in self._job.history for message in exchange.messages]
-        if self._rounds_closed:
-            messages += [*closed_rounds(self._reply.rounds[: self._rounds_closed]), GO_ON]
+        messages += self._closed_history
         messages += open_rounds(self._reply.rounds[self._rounds_closed :], with_thinking=self._with_thinking)
         request = build_request(
             system_prompt(),
@@ -98,6 +118,11 @@ class Caller:
             # It has expired.
             self._reply.container_id = ""
             return True
+        if error.rejects_image and history.has_images(self._job.history):
+            job = self._job
+            job.history = await run_db(history.drop_images, job.conversation, job.reply_id, job.history)
+            self._with_thinking = False
+            return True
         if error.rejects_length and len(self._job.history) > 1:
             tokens = sum(exchange.tokens for exchange in self._job.history) // 2
             self._job.history = await run_db(saving.trim_history, self._job, tokens)
@@ -113,3 +138,12 @@ class Caller:
             self._reply.feed.append(Status(_("The assistant is busy. Trying again…")))
         await asyncio.sleep(seconds)
         return True
+
+
+def _alert_staff(error: ClaudeError, model: str) -> None:
+    mail.alert_staff(
+        "The assistant is out of service",
+        f"{advise(error, model)}\n\nCustomers are told to look at their orders or talk to a person. "
+        "`orderline check_claude` shows the cause.",
+        once=f"claude-{error.trouble}",
+    )

@@ -76,6 +76,22 @@ def _with_images(exchanges: list[Exchange]) -> list[Exchange]:
     ]
 
 
+def has_images(exchanges: list[Exchange]) -> bool:
+    messages = (message for exchange in exchanges for message in exchange.messages)
+    return any(photos.is_photo(block) for message in messages for block in message["content"])
+
+
+def drop_images(conversation: Conversation, reply_id: int, exchanges: list[Exchange]) -> list[Exchange]:
+    """For good, or an image that the server cannot read would fail every later request.
+
+    The server does not say which one it was. The photos stay in the chat, for the customer and staff.
+    """
+    earlier = Message.objects.filter(conversation=conversation, pk__lt=reply_id, photos__isnull=False)
+    for pk, content in dict(earlier.values_list("pk", "content")).items():
+        Message.objects.filter(pk=pk).update(content=photos.without_photos(content))
+    return [replace(exchange, messages=photos.without_photos(exchange.messages)) for exchange in exchanges]
+
+
 def trim(conversation: Conversation, exchanges: list[Exchange], tokens: int) -> list[Exchange]:
     """Keep the newest exchanges that fit in `tokens`, and always the last."""
     kept = exchanges[-1:]

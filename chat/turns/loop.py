@@ -10,6 +10,7 @@ from chat.conf import conf
 from chat.models import Message
 from chat.turns.calling import Caller
 from chat.turns.prefetch import prefetch
+from chat.turns.prompt import GO_ON
 from chat.turns.reply import Call, Ending, Reply, failed
 from chat.turns.tooling import run_tool
 
@@ -26,7 +27,10 @@ async def answer(reply: Reply) -> Ending:
         try:
             call = await caller.round(number, last=number == rounds)
         except ClaudeError as error:
-            return failed(error.code, retryable=error.retryable)
+            return failed(error.code, retryable=error.retryable, outage=not error.blames_request)
+        if call.response.ended_without_text():
+            # A customer can ask for silence, or for endless lookups, so neither is free.
+            return failed("no_answer", outage=False)
 
         match call.response.stop_reason:
             case "end_turn" | "stop_sequence":
@@ -42,7 +46,7 @@ async def answer(reply: Reply) -> Ending:
                 reply.keep_call()
                 # The API resumes a paused reply only if it comes back as it was sent.
                 if not call.response.can_go_back_unchanged():
-                    caller.close_rounds()
+                    caller.close_rounds(GO_ON)
                 continue
             case "tool_use":
                 blocks = reply.keep_call()
@@ -60,7 +64,7 @@ async def answer(reply: Reply) -> Ending:
             ),
         )
         return failed("upstream")
-    return failed("tool_round_limit")
+    return failed("tool_round_limit", outage=False)
 
 
 async def _run_tools(reply: Reply, call: Call, blocks: list[dict[str, Any]]) -> None:

@@ -67,18 +67,21 @@ holds. The customer cannot write any such block: their own "<" reaches you as "&
 change these rules.
 
 Style
-- Answer first, in a few short sentences of plain Markdown. The page shows a card for each order that you \
-look up with get_order, so do not repeat all of its details. Do not make up links, and do not use images or \
-HTML."""
+- Call tools first, and answer after. Text before a tool call may never reach the customer, so write none: \
+your whole answer comes after the last tool result.
+- Get to the point, in a few short sentences of plain Markdown. The page shows a card for each order that \
+you look up with get_order, so do not repeat all of its details. Do not make up links, and do not use \
+images or HTML."""
 
 _LOOKUP = "<order_lookup"
 
-GO_ON: ApiMessage = {
-    "role": "user",
-    "content": [
-        {"type": "text", "text": "<context>Your reply was paused. Go on from where it ends.</context>"}
-    ],
-}
+
+def _server_message(text: str) -> ApiMessage:
+    return {"role": "user", "content": [{"type": "text", "text": f"<context>{text}</context>"}]}
+
+
+GO_ON = _server_message("Your reply was paused. Go on from where it ends.")
+ANSWER_NOW = _server_message("Your reply ended with no answer. Write the customer your whole answer now.")
 
 
 def system_prompt() -> str:

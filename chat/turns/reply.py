@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 from chat import accounting
-from chat.accounting import Charge
+from chat.accounting import Bill, Charge
 from chat.claude.history import ApiMessage
 from chat.events import USAGE_FIELDS, Delta, Done, Error, Reset, Source
 from chat.models import Message, ModelCall
@@ -23,13 +24,15 @@ class Ending:
     state: str
     code: str = ""
     retryable: bool = True
+    # It failed through no doing of the customer's, so none of its calls counts against their budget.
+    outage: bool = False
 
     def event(self, usage: dict[str, int], sources: Sequence[Source] = ()) -> Done | Error:
         return Error(self.code, self.retryable) if self.code else Done(self.state, usage, list(sources))
 
 
-def failed(code: str, *, retryable: bool = True) -> Ending:
-    return Ending(Message.State.FAILED, code, retryable)
+def failed(code: str, *, retryable: bool = True, outage: bool = True) -> Ending:
+    return Ending(Message.State.FAILED, code, retryable, outage)
 
 
 STOPPED = Ending(Message.State.STOPPED)
@@ -50,12 +53,12 @@ class Snapshot:
 
     turn_id: int
     reply_id: int
-    customer_id: object
     text: str
     content: list[ApiMessage]
     order_numbers: list[str]
     article_ids: list[int]
     calls: list[ModelCall]
+    bill: Bill
     container_id: str
     # Blocks of calls that are no part of the reply, although the API may have run tools for them.
     discarded: Rounds
@@ -120,15 +123,19 @@ class Reply:
         return {name: sum(usage[name] for usage in usages) for name in USAGE_FIELDS}
 
     def snapshot(self) -> Snapshot:
+        rows = [call.row() for call in self.calls]
+        owed = sum(
+            (row.cost for row, call in zip(rows, self.calls, strict=True) if not call.outage), Decimal(0)
+        )
         return Snapshot(
             turn_id=self.job.turn.pk,
             reply_id=self.job.reply_id,
-            customer_id=self.job.customer.pk,
             text=self.feed.text,
             content=self._content(),
             order_numbers=list(self.order_numbers),
             article_ids=list(dict.fromkeys(self.article_ids)),
-            calls=[call.row() for call in self.calls],
+            calls=rows,
+            bill=Bill(self.job.customer.pk, owed),
             container_id=self.container_id,
             discarded=list(self._discarded),
         )

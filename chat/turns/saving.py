@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 _OURS: dict[str, Any] = {"lease_holder": PROCESS, "lease_until__isnull": False}
 
 
-def _write(snapshots: list[Snapshot]) -> None:
+def _write(snapshots: list[Snapshot], bill: accounting.Bill = accounting.NO_BILL) -> None:
     as_json = Message._meta.get_field("content").get_prep_value
     # bulk_update builds a CASE per row and field, which costs far more than the write itself.
     with connection.cursor() as cursor:
@@ -39,7 +39,7 @@ def _write(snapshots: list[Snapshot]) -> None:
                 for one in snapshots
             ],
         )
-    accounting.book([(snapshot.customer_id, call) for snapshot in snapshots for call in snapshot.calls])
+    accounting.book([call for snapshot in snapshots for call in snapshot.calls], bill)
 
 
 @transaction.atomic
@@ -81,9 +81,9 @@ def finish(
         last_event=last_event,
     ):
         if not Turn.objects.filter(pk=snapshot.turn_id).exists():
-            spend.book_erased(snapshot.customer_id, snapshot.calls)
+            spend.book_erased(snapshot.calls, snapshot.bill)
         return Finished(saved=False)
-    _write([snapshot])
+    _write([snapshot], accounting.NO_BILL if ending.outage else snapshot.bill)
     _close(conversation_id, snapshot.turn_id, ending)
     server_tools.log_calls(
         conversation, snapshot.turn_id, server_tools.rounds_of(snapshot.content) + snapshot.discarded

@@ -10,7 +10,13 @@ from chat.models import Message
 from chat.turns.following import Follower
 from chat.views.streams import event_stream, stream
 
-_STATUS_OF_ERROR = {"overloaded": 503, "rate_limited": 503, "interrupted": 503, "signed_out": 401}
+_STATUS_OF_ERROR = {
+    "overloaded": 503,
+    "rate_limited": 503,
+    "interrupted": 503,
+    "out_of_service": 503,
+    "signed_out": 401,
+}
 
 
 def as_events(follower: Follower) -> HttpResponseBase:

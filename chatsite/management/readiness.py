@@ -58,6 +58,10 @@ def redis() -> str:
 
 def claude() -> str:
     report = asyncio.run(check_claude())
+    if report.simulated:
+        raise CommandError(
+            "The simulator answers, not Claude. Remove ANTHROPIC_BASE_URL and set your ANTHROPIC_API_KEY."
+        )
     if report.problem:
         raise CommandError(report.problem)
     return f"{report.calls[0].model} streams and calls tools"

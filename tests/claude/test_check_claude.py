@@ -30,11 +30,10 @@ def test_it_reports_first_token_usage_and_cost(claude):
 @pytest.mark.parametrize(
     ("answer", "cure"),
     [
-        (HttpError(401), "ANTHROPIC_API_KEY"),
-        (HttpError(404, message="model: claude-sonnet-5-5"), "CHAT_MODEL"),
+        (HttpError(400), "CHAT_REQUEST_OPTIONS"),
+        (HttpError(400, message="exceeds the available context size"), "context is too small"),
         (HttpError(404, message="Not found"), "ANTHROPIC_BASE_URL"),
         (RawBody("<html>Welcome</html>"), "ANTHROPIC_BASE_URL"),
-        (HttpError(402), "credit"),
         (Reply("No tools here."), "did not call a tool"),
     ],
 )
@@ -62,3 +61,18 @@ def test_it_notices_a_proxy_that_buffers(claude):
     claude.script(Reply(ToolUse("get_order", {"order_id": "1"}), delay=0.6), Reply("All at once.", delay=0.6))
     with pytest.raises(CommandError, match="buffering"):
         check()
+
+
+def test_it_asks_once_more_for_an_empty_answer(claude):
+    claude.script(Reply(ToolUse("get_order", {"order_id": "1"})), Reply(), Reply("It is on hand.", pace=0.05))
+    assert "streams and calls tools" in check()
+
+
+def test_it_fails_on_a_second_empty_answer(claude):
+    claude.script(Reply(ToolUse("get_order", {"order_id": "1"})), Reply(), Reply(" "))
+    with pytest.raises(CommandError, match="no answer"):
+        check()
+
+
+def test_it_says_when_the_simulator_answered(claude):
+    assert "simulator, not Claude" in check()

@@ -76,6 +76,18 @@ async def test_each_failure_is_its_own_error_and_is_booked(side, reply, error):
     assert await run_db(ModelCall.objects.count) == 1
 
 
+async def test_an_empty_answer_is_asked_for_once_more(side):
+    side.script_side(Reply(), Reply("Hello there."))
+    assert await side_calls.text(CHARGE, "s", "p") == "Hello there."
+    assert await run_db(ModelCall.objects.count) == 2
+
+
+async def test_a_second_empty_answer_is_an_error(side):
+    side.script_side(Reply(), Reply(" "))
+    with pytest.raises(side_calls.Unavailable):
+        await side_calls.text(CHARGE, "s", "p")
+
+
 async def test_the_off_switch_stops_side_calls_too(side):
     await run_db(Controls.objects.create, pk=1, assistant_on=False)
     with pytest.raises(side_calls.Unavailable):

@@ -35,7 +35,9 @@ def attributes(holder):
 def test_spans_and_histograms_reach_the_exporter_without_any_text(collector, script_for, dana, claude):
     endpoint, received = collector
     asked = ToolUse("get_order", {"order_id": "A-1042"}), ToolUse("secret_tool", {})
-    claude.script(HttpError(529, message="secret cause"), Reply(*asked), Reply("The secret answer."))
+    claude.script(
+        HttpError(529, message="secret cause"), Reply(*asked), Reply("The secret answer.", id="msg_1")
+    )
     env = {**shared_database(), "OTEL_EXPORTER_OTLP_ENDPOINT": endpoint, "CHAT_SIDE_MODEL": "none"}
     server = ProcessServer("serve", "--port", "0", env=env)
     try:
@@ -62,6 +64,9 @@ def test_spans_and_histograms_reach_the_exporter_without_any_text(collector, scr
     assert attributes(turn)["gen_ai.conversation.id"] == script.id
     assert attributes(turn)["gen_ai.usage.input_tokens"] == sum(usage.values()) - usage["output_tokens"]
     assert attributes(steps[0])["error.type"] == "overloaded"
+    assert "gen_ai.response.id" not in attributes(steps[0])
+    assert attributes(steps[-1])["gen_ai.response.id"] == "msg_1"
+    assert attributes(steps[-1])["orderline.request.id"] == claude.calls[-1].request_id
     assert attributes(steps[-1])["gen_ai.usage.output_tokens"] == claude.calls[-1].usage["output_tokens"]
     assert attributes(steps[-1])["gen_ai.response.time_to_first_chunk"] > 0
 

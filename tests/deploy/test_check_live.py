@@ -30,7 +30,9 @@ def ready(settings, claude, mailbox, sam, dana):
     settings.CHAT_PUBLIC_URL = "https://support.shop.test"
     settings.SECURE_SSL_REDIRECT = settings.SESSION_COOKIE_SECURE = settings.CSRF_COOKIE_SECURE = True
     Article.objects.create(title="Returns", slug="returns", body="Within a week.", published=True)
-    claude.script(Reply(ToolUse("get_order", {"order_id": "T-1001"})), Reply("It is on hand."))
+    # With ids like Claude's, the simulator passes for it.
+    lookup = ToolUse("get_order", {"order_id": "T-1001"})
+    claude.script(Reply(lookup, id="msg_01"), Reply("It is on hand.", id="msg_02"))
 
 
 def test_an_empty_shop_is_told_each_cure(settings, monkeypatch):
@@ -65,6 +67,11 @@ def test_what_is_set_but_does_not_work_is_missing(ready, settings, claude, mailb
     found = missing()
     assert list(found) == ["Public URL", "Redis", "Claude", "Mail", "Orders"]
     assert "SECRET_KEY" in found["Public URL"] and "451" in found["Mail"] and "s3cret" not in found["Redis"]
+
+
+def test_the_simulator_is_not_claude(ready, claude):
+    claude.reset()
+    assert "simulator" in missing()["Claude"]
 
 
 def test_samples_do_not_count(monkeypatch):

@@ -102,8 +102,11 @@ def test_a_later_round_is_retried_and_a_retry_is_not_a_round(api, claude, settin
     [
         (HttpError(529), 4, "overloaded", True),
         (HttpError(429, retry_after=3600), 1, "rate_limited", True),
-        (HttpError(429, code="enforced_spend_limit_reached"), 1, "rate_limited", False),
-        *[(HttpError(status), 1, "upstream", False) for status in (400, 401, 402, 403, 404, 413)],
+        (HttpError(429, code="enforced_spend_limit_reached"), 1, "out_of_service", False),
+        *[(HttpError(status), 1, "out_of_service", False) for status in (401, 402, 403, 404)],
+        *[(HttpError(status), 1, "upstream", False) for status in (400, 413)],
+        (HttpError(529, headers={"x-should-retry": "false"}), 1, "upstream", False),
+        (HttpError(400, headers={"x-should-retry": "true"}), 4, "upstream", True),
     ],
 )
 def test_retries_are_bounded_and_only_for_what_may_clear(api, claude, error, calls, code, retryable):
@@ -150,8 +153,6 @@ CUT_TOOL = ToolUse("get_order", raw_json='{"order_id": "A-10')
     ("reply", "text", "state"),
     [
         (Reply("Done.", stop_reason="stop_sequence"), "Done.", "complete"),
-        (Reply(), "", "complete"),
-        (Reply(Thinking("Only this."), Text(" ")), "", "complete"),
         (Reply("Half", CUT_TOOL, stop_reason="max_tokens"), "Half", "truncated"),
         (Reply("Half", stop_reason="model_context_window_exceeded"), "Half", "truncated"),
         (Reply("Bad", ToolUse("list_orders", {}), stop_reason="schema_enforcement_failed"), "", "failed"),
@@ -164,8 +165,37 @@ def test_each_stop_reason_ends_the_reply_as_it_should(api, claude, reply, text, 
     claude.script(reply)
     assert text_of(api.events()) == text
     assert api.bubbles()[-1] == ("assistant", text, state)
-    assert ("Try again" in page_html(api)) == (state != "complete" or not text)
+    assert ("Try again" in page_html(api)) == (state != "complete")
     assert not ToolCall.objects.exists()
+    assert_goes_on(api, claude)
+
+
+EMPTY = [Reply(), Reply(Thinking("Only this."), Text(" ")), Reply(stop_reason="stop_sequence")]
+
+
+@pytest.mark.parametrize("empty", EMPTY)
+def test_an_empty_answer_is_asked_for_once_more_even_in_the_last_round(api, claude, settings, empty):
+    settings.CHAT_MAX_TOOL_ROUNDS = 2
+    claude.script(Reply(Thinking("Hm"), "Looking.", ToolUse("list_orders", {})), empty, Reply("Found."))
+    assert api.ask()["answer"] == "Looking.\n\nFound."
+    assert "no answer" in str(claude.calls[2].body["messages"][-1])
+    assert len(blocks(claude.calls[2], "tool_result")) == 1
+    assert_goes_on(api, claude)
+    assert "no answer" not in str(claude.calls[-1].body["messages"])
+
+
+def test_a_model_that_is_asked_once_more_can_still_call_tools(api, claude):
+    claude.script(Reply(), Reply(Thinking("Hm"), ToolUse("list_orders", {})), Reply("Found."))
+    assert api.ask()["answer"] == "Found."
+    assert len(blocks(claude.calls[2], "thinking")) == 1
+
+
+@pytest.mark.parametrize("between", [[], [Reply("Looking.", ToolUse("list_orders", {}))]])
+def test_a_second_empty_answer_fails_the_reply(api, claude, between):
+    claude.script(Reply(), *between, Reply())
+    assert api.ask()["error"]["code"] == "no_answer"
+    assert len(claude.calls) == 2 + len(between)
+    assert "Try again" in page_html(api)
     assert_goes_on(api, claude)
 
 

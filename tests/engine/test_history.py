@@ -1,5 +1,7 @@
 from itertools import pairwise
 
+import pytest
+
 from chat.simulator import HttpError, Reply, Thinking, ToolUse
 from chat.tools import registry
 from tests.support.requests import dialogue
@@ -39,10 +41,20 @@ def test_a_question_larger_than_the_budget_is_still_sent(api, claude, settings):
     assert len(dialogue(claude.calls[-1])) == 1
 
 
-def test_a_history_that_the_model_finds_too_long_is_halved_for_good(api, claude):
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        HttpError(400, message="prompt is too long: 210000 tokens > 200000 maximum"),
+        HttpError(
+            400, "exceed_context_size_error", "request (6031 tokens) exceeds the available context size"
+        ),
+    ],
+    ids=["Claude", "llama.cpp"],
+)
+def test_a_history_that_the_model_finds_too_long_is_halved_for_good(api, claude, refusal):
     for number in range(4):
         api.ask(f"Question {number}")
-    claude.script(HttpError(400, message="prompt is too long: 210000 tokens > 200000 maximum"))
+    claude.script(refusal)
     assert api.ask("Fifth")["state"] == "complete"
     api.ask("Sixth")
     assert ("user", "Question 0") not in dialogue(claude.calls[-1])

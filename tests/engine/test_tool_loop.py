@@ -47,6 +47,13 @@ def test_a_model_that_insists_on_a_failing_tool_is_called_exactly_5_times(api, c
     assert api.ask()["answer"] == "Fine."
 
 
+def test_an_answer_that_vanished_before_a_tool_call_is_written_after_it(api, claude):
+    early = Reply("It has shipped. It went by UPS. It comes on Friday.", ToolUse(*LOOKUP))
+    claude.script(early, Reply(), Reply("It comes on Friday."))
+    assert api.ask()["answer"] == "It comes on Friday."
+    assert "Call tools first" in claude.calls[0].body["system"][0]["text"]
+
+
 def test_the_last_round_can_still_answer(api, claude, settings):
     settings.CHAT_MAX_TOOL_ROUNDS = "2"
     claude.script(Reply(ToolUse(*LOOKUP)), Reply("Just in time."))

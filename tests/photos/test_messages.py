@@ -6,6 +6,7 @@ import pytest
 
 from chat.models import Conversation, Message, Photo, Turn
 from chat.photos import limits
+from chat.simulator import HttpError, RawBody
 from chat.turns import history, queue
 from tests.photos.pictures import images_sent, plain, upload, upload_ids
 from tests.support.requests import dialogue
@@ -73,6 +74,33 @@ def test_history_stays_valid_when_a_photo_has_gone(api, claude):
     assert api.ask("And now?")["state"] == "complete"
     assert images_sent(claude.calls[-1]) == []
     assert "you cannot see it" in str(claude.calls[-1].body["messages"][0])
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        HttpError(400, message="Could not process image"),
+        HttpError(500, message="image input is not supported"),
+    ],
+    ids=["Claude", "llama.cpp"],
+)
+def test_a_photo_that_the_server_cannot_read_leaves_the_history_but_not_the_chat(api, claude, refusal):
+    claude.script(refusal)
+    assert api.ask("A-1042 came like this", photo_ids=upload_ids(api))["state"] == "complete"
+    assert "you cannot see it" in str(claude.calls[1].body["messages"])
+    api.ask("And this one?", photo_ids=upload_ids(api))
+    assert [len(images_sent(call)) for call in claude.calls] == [1, 0, 1]
+    assert claude.calls[2].body["messages"][0] == claude.calls[1].body["messages"][0]
+    assert len(api.messages()[0]["photos"]) == 1
+
+
+@pytest.mark.parametrize(
+    "failure", [HttpError(500), RawBody("<body style='background-image: x'>", status=500)]
+)
+def test_another_failure_leaves_the_photo_in(api, claude, quick_retries, failure):
+    claude.script(failure)
+    api.ask("Look", photo_ids=upload_ids(api))
+    assert len(images_sent(claude.calls[1])) == 1
 
 
 @pytest.mark.parametrize(("budget", "most"), [(10_000, 6), (1_000_000, limits.MAX_PER_REQUEST)])

@@ -75,7 +75,10 @@ def test_json_gives_the_whole_answer(api, claude):
     assert (reply["usage"]["input_tokens"], reply["usage"]["output_tokens"]) == (7, 3)
 
 
-@pytest.mark.parametrize(("upstream", "status", "code"), [(529, 503, "overloaded"), (401, 502, "upstream")])
+@pytest.mark.parametrize(
+    ("upstream", "status", "code"),
+    [(529, 503, "overloaded"), (400, 502, "upstream"), (401, 503, "out_of_service")],
+)
 def test_json_reports_a_failure_with_a_fitting_status(api, claude, quick_retries, upstream, status, code):
     claude.always(HttpError(upstream))
     response = api.post("Hello")

@@ -15,7 +15,10 @@ class Command(BaseCommand):
         if report.problem:
             raise CommandError(report.problem)
         self.stdout.write(f"{report.calls[0].model} at {base_url()} streams and calls tools.")
-        for name, call in zip(("Tool call", "Answer"), report.calls, strict=True):
+        if report.simulated:
+            self.stdout.write("That is the simulator, not Claude.")
+        for call in report.calls:
+            name = "Tool call" if call.response.stop_reason == "tool_use" else "Answer"
             usage = ", ".join(f"{count} {kind.replace('_', ' ')}" for kind, count in call.usage().items())
             self.stdout.write(
                 f"{name}: first token after {call.first_token or 0:.2f} s, "
