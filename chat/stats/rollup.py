@@ -1,6 +1,7 @@
 """Counts each row once, when it can no longer change. A reader adds the few rows that are newer."""
 
 from datetime import date, timedelta
+from uuid import UUID
 
 from django.db import transaction
 from django.db.models import FilteredRelation, Q
@@ -47,17 +48,35 @@ def _advance(source: Source) -> bool:
     if not end:
         return False
     # Counted before the transaction, so that a chat never waits long for SQLite's write lock.
-    days = source.count(source.after(start).filter(**{f"{source.position}__lte": end}))
+    batch = source.after(start).filter(**{f"{source.position}__lte": end})
+    size, days = batch.count(), source.count(batch)
     with transaction.atomic():
-        Rollup.objects.get_or_create(pk=source.name)
-        # Of two processes that counted the same batch, one stores it.
-        if Rollup.objects.filter(pk=source.name, position=start).update(position=end):
-            for day, counts in days.items():
-                row, _ = RollupDay.objects.get_or_create(rollup_id=source.name, day=day)
-                counts.update(row.counts)
-                row.counts = counts
-                row.save()
+        # Meanwhile another process may have stored the batch, or `keep_counts_of` a part of it.
+        if _lock(source) == start and batch.count() == size:
+            Rollup.objects.filter(pk=source.name).update(position=end)
+            _add(source, days)
     return True
+
+
+def keep_counts_of(conversation_ids: list[UUID]) -> None:
+    """Call it in the transaction that deletes these, to store whatever of them has not been counted yet."""
+    for source in sources.ALL:
+        if source.conversation:
+            uncounted = source.after(_lock(source)).filter(**{f"{source.conversation}__in": conversation_ids})
+            _add(source, source.count(uncounted))
+
+
+def _lock(source: Source) -> str:
+    """Gives the position, which then stays until the transaction ends."""
+    return Rollup.objects.select_for_update().get_or_create(pk=source.name)[0].position
+
+
+def _add(source: Source, days: Days) -> None:
+    for day, counts in days.items():
+        row, _ = RollupDay.objects.get_or_create(rollup_id=source.name, day=day)
+        counts.update(row.counts)
+        row.counts = counts
+        row.save()
 
 
 def _last_settled(source: Source, start: str) -> str:

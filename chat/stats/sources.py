@@ -28,6 +28,8 @@ class Source:
     index: str = "id"
     # The field with the turn that may still change a row, if any may.
     turn: str = ""
+    # The field with the conversation, if a row is deleted with that.
+    conversation: str = ""
 
     def after(self, position: str) -> QuerySet[Any]:
         beyond = {f"{name}__gt": position for name in (self.position, self.index) if position}
@@ -85,10 +87,24 @@ def _waits(rows: QuerySet[Any]) -> Iterator[tuple[date, str, int]]:
 
 
 CONVERSATIONS = Source(
-    "conversations", Conversation, "created_at", _conversations, position="created_at", index="updated_at"
+    "conversations",
+    Conversation,
+    "created_at",
+    _conversations,
+    position="created_at",
+    index="updated_at",
+    conversation="pk",
 )
 TOOL_CALLS = Source("tool_calls", ToolCall, "started_at", _tool_calls, turn="turn")
 MODEL_CALLS = Source("model_calls", ModelCall, "started_at", _model_calls, turn="turn")
-HANDOFFS = Source("handoffs", Case, "opened_at", _handoffs)
-WAITS = Source("waits", Case, "claimed_at", _waits, position="claimed_at", index="claimed_at")
+HANDOFFS = Source("handoffs", Case, "opened_at", _handoffs, conversation="conversation")
+WAITS = Source(
+    "waits",
+    Case,
+    "claimed_at",
+    _waits,
+    position="claimed_at",
+    index="claimed_at",
+    conversation="conversation",
+)
 ALL = (CONVERSATIONS, TOOL_CALLS, MODEL_CALLS, HANDOFFS, WAITS)

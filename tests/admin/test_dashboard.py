@@ -21,6 +21,8 @@ from chat.models import (
     RollupDay,
     ToolCall,
 )
+from chat.privacy import erasure, retention
+from chat.privacy.subjects import Subject
 from chat.stats import rollup, sources, timings
 from tests.support.cast import make_user
 
@@ -120,6 +122,54 @@ def test_rollups_hold_no_text_and_outlive_erasure(look, dana):
     ModelCall.objects.all().delete()
     assert look() == seen | {"Topics": ("0", {})}
     assert "secret" not in str(list(RollupDay.objects.values()))
+
+
+DELETIONS = {
+    "erasure": lambda user: erasure.erase(Subject.of(user)),
+    "retention": lambda user: retention.apply(1),
+    "account": lambda user: user.delete(),
+    "conversations": lambda user: user.chat_conversations.all().delete(),
+}
+
+
+@pytest.mark.parametrize("counted", [False, True])
+@pytest.mark.parametrize("way", DELETIONS)
+def test_deleting_lowers_no_total_whether_or_not_it_was_counted(look, dana, omar, way, counted):
+    for customer, ago in [
+        (dana, {"days": 3}),
+        (omar, {"days": 2}),
+        (dana, {"days": 2}),
+        (dana, {"seconds": 9}),
+    ]:
+        conversation = chat(customer, **ago)
+        at = conversation.created_at
+        conversation.cases.create(
+            opened_by="customer", opened_at=at, claimed_at=at + timedelta(seconds=5), outcome="resolved"
+        )
+    LedgerDay.objects.create(account="shop", day=limits.today(), spent=250_000_000)
+    if counted:
+        roll_up()
+    seen = look() | {"Topics": None}
+    DELETIONS[way](dana)
+    assert look() | {"Topics": None} == seen
+    roll_up()
+    assert look() | {"Topics": None} == seen
+
+
+def test_a_conversation_deleted_while_its_batch_is_counted_counts_once(look, dana, omar, monkeypatch):
+    chat(dana, days=2)
+    chat(omar, days=1)
+    count = sources.Source.count
+
+    def overtaken(source, rows):
+        monkeypatch.setattr(sources.Source, "count", count)
+        days = count(source, rows)
+        dana.delete()
+        return days
+
+    monkeypatch.setattr(sources.Source, "count", overtaken)
+    roll_up()
+    assert look()["Conversations"][0] == "2"
 
 
 def test_a_call_left_running_by_a_crash_is_counted_as_it_ends(look, dana):
