@@ -101,6 +101,8 @@ class Conf(BaseModel):
 
     # Off in a shop's own project, where an account is more than a way into the chat.
     erase_accounts: bool = False
+    # The shop's word that nobody can give an account an address which they have not proven. None is no.
+    emails_verified: bool | None = None
     former_secret_keys: Annotated[CommaList, Field(repr=False)] = ()
 
     turn_seconds: PositiveFloat = 180

@@ -109,6 +109,13 @@ def _unfit_database() -> Iterator[tuple[str, str]]:
 
 
 def _drawbacks() -> Iterator[tuple[str, str]]:
+    imports_orders = not getattr(settings, "CHAT_ORDER_SOURCE", "")
+    if imports_orders and getattr(settings, "CHAT_EMAILS_VERIFIED", None) is None:
+        yield (
+            "Imported orders stay without an owner where an account's email address is not proven.",
+            "Set CHAT_EMAILS_VERIFIED = True if your site verifies every address before it saves it on an "
+            "account, and False if it does not.",
+        )
     if re.match(r"https?://[^/]+/.", getattr(settings, "CHAT_PUBLIC_URL", "") or ""):
         yield (
             "CHAT_PUBLIC_URL has a path, and links in emails would add the chat's own to it.",

@@ -11,6 +11,8 @@ from chatsite import services
 from chatsite.environment import data_dir, env, networks, private_dir, service_url, stored_secret_key
 
 CHAT_ERASE_ACCOUNTS = True
+# Only staff and imports set addresses here.
+CHAT_EMAILS_VERIFIED = True
 # chat.conf parses and checks these, exactly as it does for a project that installs the app.
 globals().update({name: value for name, value in os.environ.items() if name.startswith("CHAT_") and value})
 

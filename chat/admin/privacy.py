@@ -118,6 +118,7 @@ class ErasureRequestAdmin(Log):
             asked=self._waiting(subject),
             counts=erasure.counts(subject),
             account_stays=erasure.why_account_stays(subject),
+            orders_stay=erasure.which_orders_stay(subject),
             forbidden=erasure.why_forbidden(request.user, subject),
             error=error,
         )

@@ -7,7 +7,7 @@ from chat.models.limits import Controls, LedgerDay
 from chat.models.mail import Alert, Mail
 from chat.models.orders import Order, OrderImport, OrderItem, OrderStatus, Shipment, order_key
 from chat.models.photos import Photo
-from chat.models.privacy import ErasureRequest, Scrub, Tombstone
+from chat.models.privacy import ErasureRequest, ProvenAddress, Scrub, Tombstone
 from chat.models.review import OrderLookup, Reading, Reason, Review
 from chat.models.roles import Role
 from chat.models.stats import Dashboard, Rollup, RollupDay
@@ -38,6 +38,7 @@ __all__ = [
     "OrderUploadPart",
     "Passage",
     "Photo",
+    "ProvenAddress",
     "Reading",
     "Reason",
     "Review",

@@ -1,4 +1,4 @@
-"""Requests for erasure, and what has to be remembered after one. None of it names a person."""
+"""Requests for erasure, and what has to be remembered for one and after one."""
 
 from django.conf import settings
 from django.db import models
@@ -37,6 +37,20 @@ class ErasureRequest(models.Model):
         return f"Request {self.pk}"
 
 
+class ProvenAddress(models.Model):
+    """An address, in lower case, that an account was known to hold before its address or password changed."""
+
+    customer = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+", db_index=False)
+    address = models.EmailField()
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["customer", "address"], name="chat_proven_address")]
+
+    def __str__(self) -> str:
+        return f"Address {self.pk}"
+
+
 class Tombstone(models.Model):
     """A keyed hash of an erased order's number or an erased address, which keeps it out of imports."""
 
@@ -56,6 +70,7 @@ class Scrub(models.Model):
     """Text was deleted, and its traces in the search index and the database's files are still to go."""
 
     due_at = models.DateTimeField()
+    with_orders = models.BooleanField(default=True)
 
     class Meta:
         default_permissions = ()

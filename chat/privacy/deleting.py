@@ -12,8 +12,9 @@ from django.utils import timezone
 
 from chat import bus, mail
 from chat.models import Conversation, ErasureRequest, Mail, ModelCall, Photo, ToolCall, Turn
-from chat.privacy import scrubbing
+from chat.privacy import scrubbing, sqlite_file
 from chat.privacy.spend import ERASED
+from chat.stats import rollup
 from chat.tools import registry
 from chat.turns import queue
 
@@ -23,8 +24,6 @@ CONVERSATIONS_AT_ONCE = 100
 # Counted in messages, of which a photo is worth many.
 WEIGHT_AT_ONCE = 500
 PHOTO_WEIGHT = 20
-# Longer than a writer that waits for SQLite sleeps between its attempts.
-PAUSE_SECONDS = 0.11
 
 
 def delete_conversations(conversations: QuerySet[Conversation]) -> int:
@@ -52,7 +51,7 @@ def delete_photos(photos: QuerySet[Photo]) -> int:
 
 def _let_others_write(done: int) -> None:
     if done and connection.vendor == "sqlite" and not connection.in_atomic_block:
-        time.sleep(PAUSE_SECONDS)
+        time.sleep(sqlite_file.PAUSE_SECONDS)
 
 
 def _batches(conversations: QuerySet[Conversation]) -> Iterator[list[UUID]]:
@@ -87,6 +86,7 @@ def _clear(ids: list[UUID]) -> None:
     _clear_tool_calls(ToolCall.objects.filter(conversation__in=ids))
     ModelCall.objects.filter(conversation__in=ids).exclude(error="").update(error=ERASED)
     clear_admin_history(Conversation, ids)
+    rollup.keep_counts_of(ids)
     scrubbing.schedule()
     bus.publish_on_commit("inbox")
 

@@ -11,8 +11,8 @@ from django.dispatch import Signal
 from django.utils import timezone
 
 from chat.conf import conf
-from chat.models import ErasureRequest, Message, Note, Order, OrderUpload, Photo, Reading
-from chat.privacy import deleting, scrubbing, subjects, tombstones
+from chat.models import ErasureRequest, Message, Note, Order, OrderUpload, Photo, ProvenAddress, Reading
+from chat.privacy import addresses, deleting, scrubbing, subjects, tombstones
 from chat.privacy.spend import ERASED
 from chat.privacy.subjects import Subject
 
@@ -69,6 +69,19 @@ def why_account_stays(subject: Subject) -> str:
     return ""
 
 
+def which_orders_stay(subject: Subject) -> str:
+    """Blank unless there are orders that may be theirs, but that only staff can tell."""
+    if subject.user is None:
+        return ""
+    unproven = (addresses.claimed_by(subject.user) | addresses.formerly_of(subject.user)) - subject.addresses
+    if amount := subjects.orders_under(unproven).filter(customer=None).count():
+        return (
+            "Orders without an owner that are left out, as they bear an address that the account has not "
+            f"proven: {amount:,}. To include one, give it to the account."
+        )
+    return ""
+
+
 def _is_access(field: Any) -> bool:
     return field.related_model._meta.label in ("auth.Group", "auth.Permission")
 
@@ -78,33 +91,38 @@ def erase(subject: Subject, actor: Any = None) -> str:
     user, erased = subject.user, in_words(counts(subject))
     subjects.record(actor, Reading.Action.ERASURE, f"{subjects.reference(subject)}: {erased}")
     deleting.delete_conversations(subject.conversations())
-    # Both read much, so they come before the lock.
-    uploads = _uploads_holding(subject)
+    # These read much, so they come before the lock.
+    every_address = subject.addresses | (addresses.formerly_of(user) if user else set())
+    uploads, left = _uploads_holding(subject, every_address), which_orders_stay(subject)
     if conf().erase_accounts:
         scrubbing.end_sign_ins_under_way(subject.addresses)
     with transaction.atomic():
         customer_erasing.send(Subject, user=user, addresses=subject.addresses)
         OrderUpload.objects.filter(pk__in=uploads).delete()
-        _erase_orders(subject)
-        deleting.queued_mail(subject.addresses).delete()
-        _clear_mentions_in_admin_history(subject)
+        _erase_orders(subject, every_address)
+        deleting.queued_mail(every_address).delete()
+        _clear_mentions_in_admin_history(every_address)
         remark = why_account_stays(subject)
         if user:
             # They may have written again meanwhile.
             deleting.delete_conversations(subject.conversations())
             Photo.objects.filter(customer=user).delete()
+            ProvenAddress.objects.filter(customer=user).delete()
             _close_requests(user)
         if user and not remark:
             type(user)._base_manager.filter(pk=user.pk).delete()
-        scrubbing.schedule()
-    return f"Erased {'the account, ' if user and not remark else ''}{erased}. {remark}".strip()
+        scrubbing.schedule(with_orders=True)
+    done = f"Erased {'the account, ' if user and not remark else ''}{erased}."
+    return " ".join(filter(None, [done, remark, left]))
 
 
-def _erase_orders(subject: Subject) -> None:
+def _erase_orders(subject: Subject, every_address: set[str]) -> None:
     orders = dict(subject.orders().values_list("pk", "number"))
-    tombstones.add(orders.values(), subject.addresses)
+    tombstones.add(orders.values(), every_address)
     deleting.clear_admin_history(Order, orders)
     Order.objects.filter(pk__in=orders).delete()
+    # Staff gave these to another account, whose download would show the address.
+    subjects.orders_under(every_address).exclude(customer=None).update(email="")
 
 
 def _close_requests(user: Any) -> None:
@@ -113,18 +131,18 @@ def _close_requests(user: Any) -> None:
     requests.update(customer=None)
 
 
-def _clear_mentions_in_admin_history(subject: Subject) -> None:
+def _clear_mentions_in_admin_history(every_address: set[str]) -> None:
     """Of rows that were deleted earlier, such as a former entry for the same address."""
-    if subject.addresses and apps.is_installed("django.contrib.admin"):
-        named = Q(*(Q(object_repr__iexact=one) for one in subject.addresses), _connector=Q.OR)
+    if every_address and apps.is_installed("django.contrib.admin"):
+        named = Q(*(Q(object_repr__iexact=one) for one in every_address), _connector=Q.OR)
         ours = apps.get_model("admin", "LogEntry").objects.filter(content_type__app_label__in=OUR_APPS)
         ours.filter(named).update(object_repr=ERASED, change_message="")
 
 
-def _uploads_holding(subject: Subject) -> list[Any]:
+def _uploads_holding(subject: Subject, every_address: set[str]) -> list[Any]:
     """An upload that cannot be searched as plain text, such as a workbook, counts as holding them."""
     orders = subject.orders().values_list("number", "email")
-    sought = subject.addresses | {text.lstrip("#").lower() for order in orders for text in order if text}
+    sought = every_address | {text.lstrip("#").lower() for order in orders for text in order if text}
     searchable = len(sought) <= MAX_SOUGHT_IN_UPLOADS and all(text.isascii() for text in sought)
 
     def holds(upload: OrderUpload) -> bool:

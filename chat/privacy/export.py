@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from chat import mail
 from chat.background import run_slow
-from chat.models import Conversation, ErasureRequest, Message, Order, Photo, Reading
+from chat.models import Conversation, ErasureRequest, Message, Order, Photo, ProvenAddress, Reading
 from chat.orders import lookup, tables
 from chat.orders.source import OrderData
 from chat.privacy import deleting, subjects
@@ -104,6 +104,7 @@ def _account(user: Any) -> Json:
         "username": user.get_username(),
         "email": mail.address_of(user),
         **{name: getattr(user, name) for name in usual if hasattr(user, name)},
+        "proven_addresses": _each(ProvenAddress.objects.filter(customer=user), "address"),
         "sign_ins": [
             _pick(row, _SIGN_IN_FIELDS[row._meta.model_name])
             for rows in deleting.sign_in_rows(user)

@@ -1,4 +1,4 @@
-"""Removes what a delete leaves behind: words in the search index, sessions, and bytes in SQLite's log."""
+"""Removes what a delete leaves behind: words in the search index, sessions, and bytes in SQLite's files."""
 
 import json
 from collections.abc import Iterator
@@ -14,27 +14,18 @@ from django.utils import timezone
 from chat import fulltext
 from chat.background import run_slow
 from chat.models import Scrub
+from chat.privacy import sqlite_file
 
 SECONDS_BETWEEN = 30.0
-# A scrub reads the whole index, so deletions that come close together share one.
+# A scrub rewrites whole tables, so deletions that come close together share one.
 DELAY = timedelta(seconds=30)
 RETRY_AFTER = timedelta(minutes=15)
-# Writers wait while SQLite waits for its readers.
-CHECKPOINT_PATIENCE_MS = 1000
-# Writers wait for this too, so a larger file is rewritten only when the operator asks.
-QUICKLY_REWRITTEN_BYTES = 50_000_000
-VACUUM_HELP = "On SQLite, rewrite the file however large it is. Chats wait meanwhile."
+VACUUM_HELP = "On SQLite, rewrite and shrink the whole file, photos included. Chats wait meanwhile."
 POSTPONED = "A long read is using SQLite's log, which still holds erased text. The server will empty it."
 
 
-def prepare_connection(connection: Any, **signal: Any) -> None:
-    """On every connection, because each save of a running reply frees the pages of the last."""
-    if connection.vendor == "sqlite":
-        connection.connection.execute("PRAGMA secure_delete = ON")
-
-
-def schedule() -> None:
-    Scrub.objects.create(due_at=timezone.now() + DELAY)
+def schedule(*, with_orders: bool = False) -> None:
+    Scrub.objects.create(due_at=timezone.now() + DELAY, with_orders=with_orders)
 
 
 async def scrub_when_due() -> None:
@@ -50,34 +41,20 @@ def _scrub_when_due() -> None:
 
 def scrub(*, vacuum: bool = False) -> bool:
     """Call it outside a transaction. False if a long read kept SQLite's log in use; it then stays due."""
-    covered = list(Scrub.objects.values_list("pk", flat=True))
+    due = dict(Scrub.objects.values_list("pk", "with_orders"))
     _end_sessions_of_deleted_users()
     fulltext.MESSAGES.purge()
     if connection.vendor == "sqlite":
-        _rewrite_the_file(always=vacuum)
-        if not _empty_the_log():
+        if vacuum:
+            sqlite_file.vacuum()
+        else:
+            sqlite_file.rewrite_tables(with_orders=any(due.values()))
+        if not sqlite_file.empty_the_log():
             return False
+    covered = list(due)
     for start in range(0, len(covered), 500):
         Scrub.objects.filter(pk__in=covered[start : start + 500]).delete()
     return True
-
-
-def _rewrite_the_file(*, always: bool) -> None:
-    """Despite `secure_delete`, a row that moved between pages as it grew can leave a piece behind."""
-    with connection.cursor() as cursor:
-        size = cursor.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
-        if size.fetchall()[0][0] <= QUICKLY_REWRITTEN_BYTES or always:
-            cursor.execute("VACUUM")
-
-
-def _empty_the_log() -> bool:
-    with connection.cursor() as cursor:
-        usual = cursor.execute("PRAGMA busy_timeout").fetchone()[0]
-        cursor.execute(f"PRAGMA busy_timeout = {CHECKPOINT_PATIENCE_MS}")
-        try:
-            return not cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
-        finally:
-            cursor.execute(f"PRAGMA busy_timeout = {usual}")
 
 
 def _stored_sessions() -> Iterator[tuple[Any, dict[str, Any]]]:

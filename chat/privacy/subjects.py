@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
-from django.apps import apps
 from django.contrib.auth import get_user_model
 from django.core.exceptions import ValidationError
 from django.db.models import Q, QuerySet
@@ -14,6 +13,7 @@ from django.db.models.functions import Lower
 from chat import mail
 from chat.models import Conversation, Order, Reading
 from chat.orders.importing.owners import Owners
+from chat.privacy.addresses import proven_by
 from chat.text import clean_text
 
 
@@ -30,11 +30,7 @@ class Subject:
 
     @classmethod
     def of(cls, user: Any) -> "Subject":
-        claimed = {mail.address_of(user).lower()} - {""}
-        if apps.is_installed("allauth.account"):
-            claimed |= {one.lower() for one in user.emailaddress_set.values_list("email", flat=True)}
-        owners = Owners(claimed)
-        return cls(user, {address for address in claimed if owners.accounts(address) == [user.pk]})
+        return cls(user, proven_by(user))
 
     def __str__(self) -> str:
         return str(
@@ -54,12 +50,16 @@ class Subject:
         return Conversation.objects.filter(customer=self.user) if self.user else Conversation.objects.none()
 
     def ownerless_orders(self) -> QuerySet[Order]:
-        return Order.objects.alias(address=Lower("email")).filter(customer=None, address__in=self.addresses)
+        return orders_under(self.addresses).filter(customer=None)
 
     def orders(self) -> QuerySet[Order]:
         """In our own tables. Those of a shop that brings its own are not ours to delete."""
         ownerless = self.ownerless_orders()
         return ownerless | Order.objects.filter(customer=self.user) if self.user else ownerless
+
+
+def orders_under(addresses: set[str]) -> QuerySet[Order]:
+    return Order.objects.alias(address=Lower("email")).filter(address__in=addresses)
 
 
 def find(typed: str) -> Subject:
@@ -77,7 +77,7 @@ def find(typed: str) -> Subject:
         names = ", ".join(sorted(f"id:{user.pk} ({user.get_username()})" for user in found))
         raise PrivacyRefused(f"Several accounts match. Give one of these ids instead: {names}.")
     subject = Subject.of(found[0]) if found else Subject(None, {typed.lower()})
-    if not found and not subject.orders().exists():
+    if not found and not orders_under(subject.addresses).exists():
         raise PrivacyRefused("No account or order has this address or user name.")
     return subject
 

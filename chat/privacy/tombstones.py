@@ -1,21 +1,24 @@
 """Keeps erased orders out of later imports, without keeping their numbers or addresses."""
 
 import hmac
-import logging
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import Protocol
 
 from django.conf import settings
+from django.db.models import QuerySet
 from django.utils.encoding import force_bytes
 
 from chat.conf import conf
 from chat.models import Order, Tombstone, order_key
+from chat.orders.importing.options import ImportRefused
 from chat.orders.importing.parsed import identity
 
-logger = logging.getLogger(__name__)
-
 NOTE = "Skipped, as their customer was erased"
+KEY_LOST = (
+    "Customers were erased under another SECRET_KEY, and without it their orders could come back. Add that "
+    "key to CHAT_FORMER_SECRET_KEYS. If it is lost for good, run the command forget_erasures."
+)
 # A file may give only the day, in any time zone, and a new order must never pass for an old one.
 SURELY_EARLIER = timedelta(days=2)
 BATCH = 900  # under the smallest limit that SQLite sets on parameters
@@ -51,7 +54,7 @@ def add(numbers: Iterable[str], addresses: Iterable[str]) -> None:
 
 
 def barred(orders: Iterable[Incoming]) -> set[str]:
-    """Erased orders, and older ones under an erased address that had never been imported."""
+    """Erased orders, and any under an erased address whose date does not show it to be new."""
     erased = dict(Tombstone.objects.values_list("digest", "erased_at"))
     keys = _keys_in_use()
     found = [order.number for order in orders for key in keys if _is_erased(order, key, erased)]
@@ -71,7 +74,7 @@ def _is_erased(order: Incoming, key: bytes, erased: dict[str, datetime]) -> bool
     if _digest(key, "order", identity(order.number)) in erased:
         return True
     erased_at = erased.get(_digest(key, "address", (order.email or "").lower()))
-    return bool(erased_at and order.placed_at and order.placed_at < erased_at - SURELY_EARLIER)
+    return bool(erased_at and (not order.placed_at or order.placed_at < erased_at - SURELY_EARLIER))
 
 
 def _stored_identities(numbers: list[str]) -> set[str]:
@@ -82,13 +85,19 @@ def _stored_identities(numbers: list[str]) -> set[str]:
     return stored
 
 
-def _keys_in_use() -> list[bytes]:
+def unreadable() -> QuerySet[Tombstone]:
+    """Those that were made with a key that is no longer in the settings."""
+    return Tombstone.objects.exclude(key_mark__in=list(_known_keys()))
+
+
+def _known_keys() -> dict[str, bytes]:
     secrets = (settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS, *conf().former_secret_keys)
-    known = {_mark(key): key for key in map(force_bytes, secrets)}
+    return {_mark(key): key for key in map(force_bytes, secrets)}
+
+
+def _keys_in_use() -> list[bytes]:
+    known = _known_keys()
     marks = set(Tombstone.objects.values_list("key_mark", flat=True).distinct())
     if marks - known.keys():
-        logger.warning(
-            "Customers were erased under another SECRET_KEY, so this import may bring their orders back. "
-            "Add that key to CHAT_FORMER_SECRET_KEYS."
-        )
-    return [known[mark] for mark in marks & known.keys()]
+        raise ImportRefused(KEY_LOST)
+    return [known[mark] for mark in marks]

@@ -5,15 +5,15 @@ from typing import Any
 from django.apps import apps
 from django.contrib.auth import get_user_model
 from django.db.backends.signals import connection_created
-from django.db.models.signals import pre_delete
+from django.db.models.signals import pre_delete, pre_save
 
 from chat.models import Conversation
 from chat.orders.importing.plan import BARS
-from chat.privacy import deleting, scrubbing, tombstones
+from chat.privacy import addresses, deleting, sqlite_file, tombstones
 
 
 def connect() -> None:
-    connection_created.connect(scrubbing.prepare_connection)
+    connection_created.connect(sqlite_file.prepare_connection)
     BARS[tombstones.NOTE] = tombstones.barred
     receivers: dict[Any, Any] = {
         Conversation: deleting.before_conversation_is_deleted,
@@ -23,3 +23,5 @@ def connect() -> None:
     for model in apps.get_models():
         if receiver := receivers.get(model._meta.concrete_model):
             pre_delete.connect(receiver, sender=model)
+        if issubclass(model, get_user_model()):
+            pre_save.connect(addresses.before_user_is_saved, sender=model)

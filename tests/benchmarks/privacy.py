@@ -16,7 +16,7 @@ import django
 def fill(amount):
     from django.utils import timezone
 
-    from chat.models import Conversation, Message, ToolCall
+    from chat.models import Conversation, Message, Photo, ToolCall
     from tests.support.cast import make_user
 
     customer, now = make_user("dana"), timezone.now()
@@ -30,6 +30,10 @@ def fill(amount):
     ToolCall.objects.bulk_create(
         ToolCall(conversation=one, round=1, name="get_order", outcome="ok", result=text) for one, text in said
     )
+    for n, message in enumerate(Message.objects.values_list("pk", flat=True)[::50]):
+        jpeg = (b"numbat" if n * 5 % 2 else b"wombat") * (20_000 + n * 37 % 20_000)
+        photo = Photo.objects.create(customer=customer, width=1, height=1, jpeg=jpeg)
+        Photo.objects.filter(pk=photo.pk).update(message=message)
     return customer
 
 
@@ -42,33 +46,42 @@ def keep_writing(waits, done):
         waits.append(time.monotonic() - started)
 
 
+def time_beside_a_writer(name, work):
+    waits, done = [], threading.Event()
+    writer = threading.Thread(target=keep_writing, args=(waits, done), daemon=True)
+    writer.start()
+    started = time.monotonic()
+    work()
+    done.set()
+    writer.join()
+    print(f"{name}: {time.monotonic() - started:.1f} s; a writer waited {max(waits):.2f} s at most")
+
+
 def main():
     os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
     django.setup()
     from django.core.management import call_command
     from django.db import connection
 
+    from chat.privacy import retention, scrubbing
     from chat.privacy.cards import mask
     from tests.privacy.planting import files_holding
 
     call_command("migrate", verbosity=0)
     customer = fill(int(sys.argv[1]) if sys.argv[1:] else 10_000)
-    for text in ("Where is my order A-1042? It was due on 5 January.", "4 " * 4000, "4 " * 40_000):
+    for text in (
+        "Where is my order A-1042? It was due on 5 January.",
+        "41 11 11 11 11 11 11 11 " * 333,
+        "41 11 11 11 11 11 11 11 " * 3333,
+    ):
         seconds = min(timeit.repeat(lambda text=text: mask(text, customer), number=1, repeat=5))
         print(f"Masking {len(text):,} characters: {seconds * 1000:.3f} ms")
-    waits, done = [], threading.Event()
-    writer = threading.Thread(target=keep_writing, args=(waits, done), daemon=True)
-    writer.start()
-    started = time.monotonic()
-    call_command("erase_conversations", older_than=30)
-    done.set()
-    writer.join()
-    print(f"Retention: {time.monotonic() - started:.1f} s; a writer waited {max(waits):.2f} s at most")
-    started = time.monotonic()
-    call_command("erase_conversations", older_than=30, vacuum=True)
-    megabytes = os.path.getsize(connection.settings_dict["NAME"]) / 1e6
-    print(f"--vacuum: {time.monotonic() - started:.1f} s for {megabytes:.0f} MB")
-    print(f"Files that hold erased text: {len(files_holding('quokka'))}")
+    print(f"The file has {os.path.getsize(connection.settings_dict['NAME']) / 1e6:.0f} MB")
+    time_beside_a_writer("Retention", lambda: retention.apply(30))
+    time_beside_a_writer("Scrub", scrubbing.scrub)
+    for name, marker in (("erased text", "quokka"), ("a piece of an erased photo", "numbat")):
+        print(f"Files that hold {name}: {len(files_holding(marker))}")
+    time_beside_a_writer("--vacuum", lambda: scrubbing.scrub(vacuum=True))
 
 
 if __name__ == "__main__":

@@ -21,11 +21,21 @@ def officer(client, db):
 
 @pytest.fixture
 def command(monkeypatch):
-    monkeypatch.setattr("chat.privacy.deleting.PAUSE_SECONDS", 0)
+    monkeypatch.setattr("chat.privacy.sqlite_file.PAUSE_SECONDS", 0)
 
     def run(*arguments):
         out = StringIO()
         call_command(*arguments, stdout=out, stderr=out)
         return out.getvalue().strip()
+
+    return run
+
+
+@pytest.fixture
+def import_rows(command, tmp_path):
+    def run(*rows):
+        path = tmp_path / "orders.csv"
+        path.write_text("\n".join(["order_id,email,status,placed_at", *rows, ""]))
+        return command("import_orders", str(path))
 
     return run

@@ -1,6 +1,6 @@
 import random
 import sqlite3
-from contextlib import closing
+from contextlib import closing, nullcontext
 from datetime import timedelta
 from decimal import Decimal
 
@@ -9,13 +9,25 @@ from allauth.account.models import EmailAddress
 from django.apps import apps
 from django.contrib.auth import get_user_model
 from django.core.management import CommandError
-from django.db import connection, connections, models, transaction
+from django.db import OperationalError, connection, connections, models, transaction
 from django.db.models.deletion import Collector
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from chat.models import Conversation, Message, ModelCall, Order, OrderUpload, Photo, Reading, Scrub, ToolCall
-from chat.privacy import erasure, scrubbing
+from chat import fulltext
+from chat.models import (
+    Case,
+    Conversation,
+    Message,
+    ModelCall,
+    Order,
+    OrderUpload,
+    Photo,
+    Reading,
+    Scrub,
+    ToolCall,
+)
+from chat.privacy import erasure, scrubbing, sqlite_file
 from tests.privacy.planting import (
     ADDRESS,
     MARKER,
@@ -40,6 +52,7 @@ KNOWN = {
         chat.Note.conversation chat.Review.conversation chat.Review.turn chat.Mail.conversation
         chat.OrderLookup.conversation chat.OrderLookup.tool_call chat.ArticleUse.conversation
         chat.MissedSearch.conversation chat.OrderItem.order chat.Shipment.order chat.OrderUpload.user
+        chat.ProvenAddress.customer
         admin.LogEntry.user account.EmailAddress.user socialaccount.SocialAccount.user
     """,
     "stays": """
@@ -100,14 +113,14 @@ def test_orders_can_be_erased_after_their_account_was_deleted(transactional_db, 
     assert tables_holding(MARKER) == set()
 
 
-@pytest.mark.parametrize("large", [False, True])
-def test_replies_that_grew_side_by_side_leave_no_pieces(
-    transactional_db, dana, omar, command, monkeypatch, large
+@pytest.mark.parametrize("options", [[], ["--vacuum"]])
+def test_replies_that_grew_side_by_side_leave_no_pieces_in_a_large_file(
+    transactional_db, dana, omar, command, options
 ):
     if connection.vendor != "sqlite":
         pytest.skip("SQLite only")
-    if large:
-        monkeypatch.setattr(scrubbing, "QUICKLY_REWRITTEN_BYTES", 0)
+    if not options:
+        Photo.objects.create(customer=omar, width=1, height=1, jpeg=bytes(51_000_000))
     chats, chance = [Conversation.objects.create(customer=one) for one in (dana, omar)], random.Random(1)
     made = Message.objects.bulk_create(
         Message(conversation=chats[n % 2], state="streaming") for n in range(900)
@@ -119,8 +132,56 @@ def test_replies_that_grew_side_by_side_leave_no_pieces(
     ]
     with transaction.atomic(), connection.cursor() as cursor:
         cursor.executemany("UPDATE chat_message SET text = text || %s WHERE id = %s", growth)
-    command("erase_customer", "dana", "--yes", *["--vacuum"] * large)
+    command("erase_customer", "dana", "--yes", *options)
     assert files_holding(MARKER) == []
+
+
+def contents():
+    with connection.cursor() as cursor:
+        schema = cursor.execute("SELECT name, sql FROM sqlite_master").fetchall()
+        tables = [*connection.introspection.table_names(), "sqlite_sequence"]
+        return set(schema), {
+            table: set(cursor.execute(f"SELECT * FROM {table}").fetchall()) for table in tables
+        }
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_rewriting_tables_changes_nothing_in_them(transactional_db, zora, fails):
+    if connection.vendor != "sqlite":
+        pytest.skip("SQLite only")
+
+    def full_disk(execute, sql, *arguments):
+        if fails and sql.startswith('INSERT INTO "chat_message"'):
+            raise OperationalError("database or disk is full")
+        return execute(sql, *arguments)
+
+    before = contents()
+    with connection.execute_wrapper(full_disk), pytest.raises(OperationalError) if fails else nullcontext():
+        sqlite_file.rewrite_tables(with_orders=True)
+    assert contents() == before
+    assert connection.cursor().execute("PRAGMA foreign_keys").fetchone() == (1,)
+    assert fulltext.search_messages(Message.objects.all(), SAID).count() == 3
+
+
+def test_retention_rewrites_neither_orders_nor_photos(transactional_db, zora, command):
+    if connection.vendor != "sqlite":
+        pytest.skip("SQLite only")
+    make_exchange(zora)
+    Conversation.objects.update(updated_at=timezone.now() - timedelta(days=2))
+    with CaptureQueriesContext(connection) as queries:
+        command("erase_conversations", "--older-than=1")
+    emptied = {query["sql"].removeprefix("DELETE FROM ").strip('"') for query in queries}
+    assert emptied & {"chat_message", "chat_order", "chat_orderitem", "chat_photo"} == {"chat_message"}
+
+
+def test_a_running_reply_gets_back_the_time_that_a_rewrite_took(transactional_db, dana):
+    if connection.vendor != "sqlite":
+        pytest.skip("SQLite only")
+    lease = timezone.now() + timedelta(hours=1)
+    turns = make_exchange(dana).conversation.turns
+    turns.update(state="running", lease_until=lease)
+    scrubbing.scrub()
+    assert turns.get().lease_until > lease
 
 
 def test_a_reply_that_starts_while_django_collects_does_not_break_the_delete(transactional_db, dana):
@@ -136,7 +197,7 @@ def test_a_reply_that_starts_while_django_collects_does_not_break_the_delete(tra
 def test_a_long_read_postpones_the_emptying_of_sqlites_log(transactional_db, zora, command, monkeypatch):
     if connection.vendor != "sqlite":
         pytest.skip("SQLite only")
-    monkeypatch.setattr(scrubbing, "CHECKPOINT_PATIENCE_MS", 1)
+    monkeypatch.setattr(sqlite_file, "CHECKPOINT_PATIENCE_MS", 1)
     with closing(sqlite3.connect(connection.settings_dict["NAME"])) as reader:
         reader.executescript("BEGIN; SELECT count(*) FROM chat_message")
         assert command("erase_customer", WHO, "--yes").endswith(scrubbing.POSTPONED)
@@ -209,18 +270,19 @@ def test_the_command_erases_nothing_unless_it_is_sure(dana, sam, command):
 def test_retention_erases_what_is_old_in_batches(transactional_db, zora, dana, command, monkeypatch):
     long_ago = timezone.now() - timedelta(days=31)
     add_photo(zora, created_at=long_ago)
+    Case.objects.update(outcome="resolved")
     for _ in range(4):
         make_exchange(dana)
     Conversation.objects.update(updated_at=long_ago, created_at=long_ago)
     revived = make_exchange(dana).conversation
     Conversation.objects.filter(pk=revived.pk).update(created_at=long_ago)
     assert command("erase_conversations", "--older-than=30", "--dry-run") == (
-        "Dry run, nothing was erased: 5 conversations, 11 messages, 0 open cases, 1 unsent photo."
+        "Dry run, nothing was erased: 5 conversations, 11 messages, 1 unsent photo."
     )
     monkeypatch.setattr("chat.privacy.deleting.WEIGHT_AT_ONCE", 24)
     with CaptureQueriesContext(connection) as queries:
         assert command("erase_conversations", "--older-than=30") == "Erased 5 conversations, 1 unsent photo."
-    assert sum(query["sql"].startswith('DELETE FROM "chat_conversation"') for query in queries) == 2
+    assert sum(query["sql"].startswith('DELETE FROM "chat_conversation" WHERE') for query in queries) == 2
     for marker in (SAID, PRIVATE):
         assert (tables_holding(marker), files_holding(marker)) == (set(), [])
     assert list(Conversation.objects.all()) == [revived]
@@ -228,3 +290,14 @@ def test_retention_erases_what_is_old_in_batches(transactional_db, zora, dana, c
     for days in ("0", "-1", "9" * 12):
         with pytest.raises(CommandError, match="takes 1 to"):
             command("erase_conversations", f"--older-than={days}")
+
+
+@pytest.mark.parametrize("status", ["waiting", "with_staff"])
+def test_retention_keeps_an_open_case_and_says_so(transactional_db, dana, command, status):
+    make_exchange(dana).conversation.cases.create(opened_by="customer")
+    Conversation.objects.update(status=status, updated_at=timezone.now() - timedelta(days=31))
+    for options in (["--dry-run"], []):
+        said = command("erase_conversations", "--older-than=30", *options)
+        assert "0 conversations" in said
+        assert said.endswith("Kept until resolved: 1 open case.")
+    assert Message.objects.count() == 2

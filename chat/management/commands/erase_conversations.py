@@ -11,7 +11,7 @@ MAX_DAYS = 36_500
 
 
 class Command(BaseCommand):
-    help = "Erase conversations in which nothing has happened for so many days. Accounts and orders stay."
+    help = "Erase conversations in which nothing has happened for so many days. Open cases and orders stay."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--older-than", type=int, required=True, metavar="DAYS")
@@ -21,9 +21,12 @@ class Command(BaseCommand):
     def handle(self, *args: Any, older_than: int, dry_run: bool, vacuum: bool, **options: Any) -> None:
         if not 1 <= older_than <= MAX_DAYS:
             raise CommandError(f"--older-than takes 1 to {MAX_DAYS:,} days.")
+        cases = retention.open_cases(older_than).count()
+        kept = f" Kept until resolved: {in_words({'open cases': cases})}." if cases else ""
         if dry_run:
-            self.stdout.write(f"Dry run, nothing was erased: {in_words(retention.preview(older_than))}.")
+            found = in_words(retention.preview(older_than))
+            self.stdout.write(f"Dry run, nothing was erased: {found}.{kept}")
             return
-        self.stdout.write(f"Erased {in_words(retention.apply(older_than))}.")
+        self.stdout.write(f"Erased {in_words(retention.apply(older_than))}.{kept}")
         if (vacuum or Scrub.objects.exists()) and not scrubbing.scrub(vacuum=vacuum):
             self.stderr.write(scrubbing.POSTPONED)

@@ -29,9 +29,11 @@ class Command(BaseCommand):
             raise CommandError(refusal) from None
         if subject.is_staff and not options["staff"]:
             raise CommandError("This is a member of staff. Add --staff to erase them all the same.")
-        found = f"{subject} has {erasure.in_words(erasure.counts(subject))}."
+        has = f"{subject} has {erasure.in_words(erasure.counts(subject))}."
+        remarks = [erasure.why_account_stays(subject), erasure.which_orders_stay(subject)]
+        found = " ".join(filter(None, [has, *remarks]))
         if options["dry_run"]:
-            self.stdout.write(f"Dry run, nothing was erased: {found} {erasure.why_account_stays(subject)}")
+            self.stdout.write(f"Dry run, nothing was erased: {found}")
             return
         if not options["yes"] and not (sys.stdin.isatty() and input(f"{found} Type yes to erase: ") == "yes"):
             raise CommandError("Nothing was erased. Confirm it, or add --yes.")
