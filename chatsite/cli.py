@@ -16,6 +16,8 @@ A self-hosted support chat for online shops.
   load_articles    Read help articles from a folder of Markdown files
   check_live       Say what the shop still needs to go live
   serve            Run the production server
+  backup           Write the database and the secret key to one file
+  restore          Read such a file into an empty database
 
 `orderline COMMAND --help` gives a command's options, and `orderline help` lists every command.
 Settings come from the environment, or from .env in the working folder."""

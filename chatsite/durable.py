@@ -11,12 +11,12 @@ from typing import BinaryIO
 def sync_folder(folder: Path) -> None:
     """A file's name is on disk only once its folder is. Windows has no such call."""
     if os.name == "posix":
-        with _opened(folder) as descriptor:
+        with opened(folder) as descriptor:
             os.fsync(descriptor)
 
 
 @contextmanager
-def _opened(folder: Path) -> Iterator[int]:
+def opened(folder: Path) -> Iterator[int]:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         yield descriptor
@@ -41,7 +41,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             os.fsync(descriptor)
             if not draft.exists():
                 # Python follows the link in /proc only when it is given a folder's descriptor.
-                with _opened(path.parent) as folder:
+                with opened(path.parent) as folder:
                     os.link(f"/proc/self/fd/{descriptor}", draft.name, dst_dir_fd=folder)
         draft.replace(path)
     finally:
