@@ -1,27 +1,34 @@
-"""Tells an outage of the database or Redis, which will pass, from a fault in the code."""
+"""Tells an outage of the database, the disk or Redis, which will pass, from a fault in the code."""
 
 import sys
 from importlib import import_module
 from importlib.util import find_spec
 
+from asgiref.sync import iscoroutinefunction
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.views import defaults
 
-from chat.refusals import DATABASE_OUTAGE, unavailable
+from chat import storage
+from chat.refusals import unavailable
+from chat.views.guard import refusal_response
 
 
-def _outages() -> tuple[type[Exception], ...]:
+def _is_of_redis(error: BaseException) -> bool:
     if not find_spec("redis"):
-        return DATABASE_OUTAGE
+        return False
     redis = import_module("redis")
-    return *DATABASE_OUTAGE, redis.ConnectionError, redis.TimeoutError
+    return isinstance(error, (redis.ConnectionError, redis.TimeoutError))
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
     """Rendered without the request, whose user would have to come from the database."""
-    if not isinstance(error := sys.exception(), _outages()):
+    error = sys.exception()
+    if not error or not (storage.is_outage(error) or _is_of_redis(error)):
         return defaults.server_error(request)
     refusal = unavailable(error)
+    # Our async views answer scripts. Middleware can fail around them, as when it reads the session.
+    if request.resolver_match and iscoroutinefunction(request.resolver_match.func):
+        return refusal_response(refusal)
     headers = {"Retry-After": str(refusal.retry_after), "Cache-Control": "no-store"}
     return HttpResponse(render_to_string("503.html", {"refusal": refusal}), status=503, headers=headers)

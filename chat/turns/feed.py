@@ -20,6 +20,8 @@ class Feed:
         self.ended_at: float | None = None
         # The turn runs, or ran, in this process.
         self.is_source = False
+        # When it was last found to wait for a database that takes no writes.
+        self.stalled_at = 0.0
         # Given the new entry's offset, once another process follows the turn.
         self.on_append: Callable[[int], None] | None = None
         self._wake = wake
@@ -47,6 +49,11 @@ class Feed:
         self._wake(self.conversation_id)
         if self.on_append and not number:
             self.on_append(len(self.entries) - 1)
+
+    def stall(self) -> None:
+        """Those who follow it now are sent away. The feed stays open, because the outage may end."""
+        self.stalled_at = time.monotonic()
+        self._wake(self.conversation_id)
 
     def settle(self, tools: list[Event], text: str, ending: Done | Error) -> None:
         """End with what the database holds, for a turn whose live events are not, or not all, here."""

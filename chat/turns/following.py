@@ -1,6 +1,7 @@
 """Reads one turn's events for an API client."""
 
 import re
+import time
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from uuid import UUID
@@ -9,6 +10,7 @@ from chat import access
 from chat.access import Customer
 from chat.events import Error, Event, Reset
 from chat.models import Turn
+from chat.refusals import DATABASE_OUTAGE
 from chat.turns import hub, mirroring, runner
 from chat.turns.feed import REBUILT, REBUILT_END
 from chat.turns.hub import Watcher
@@ -56,10 +58,14 @@ class Follower:
 
     async def batches(self) -> AsyncIterator[list[tuple[int, Event]]]:
         """Whatever is new each time the watcher wakes, which may be nothing, up to the reply's end."""
-        feed = hub.feed(self.turn_id, self.watcher.conversation_id)
+        feed, began_at = hub.feed(self.turn_id, self.watcher.conversation_id), time.monotonic()
         await mirroring.fetch(feed)
         if feed.is_awaited:
-            await runner.settle([feed.turn_id])
+            # The stream has begun, so an outage must end it with an event.
+            try:
+                await runner.settle([feed.turn_id])
+            except DATABASE_OUTAGE:
+                feed.stall()
 
         offset = self._after
         if not feed.can_resume_after(offset):
@@ -69,6 +75,10 @@ class Follower:
             batch = feed.entries[offset:]
             offset += len(batch)
             self.saw_the_end = feed.ended_at is not None
+            if feed.stalled_at >= began_at and not self.saw_the_end:
+                batch.append((REBUILT, Error("unavailable", retryable=True)))
+                # Whoever we send away has not left, so their reply must not be stopped.
+                self.saw_the_end = True
             yield batch
             if self.saw_the_end:
                 return

@@ -5,13 +5,14 @@ import logging
 import time
 from collections.abc import Awaitable, Callable
 
-from django.db import DatabaseError, OperationalError
+from django.db import DatabaseError
 
-from chat import bus, limits, mail, relay, sessions
+from chat import bus, limits, mail, relay, sessions, storage
 from chat.background import run_db, run_slow, spawn
 from chat.models import Controls, Turn
 from chat.orders import uploads
 from chat.privacy import scrubbing
+from chat.refusals import DATABASE_OUTAGE
 from chat.stats import rollup
 from chat.turns import hub, mirroring, presence, runner, saving, summaries
 from chat.turns.presence import Departure, Manner
@@ -39,6 +40,7 @@ def start() -> None:
         _chores[:] = [
             spawn(_repeat(save_running, SAVE_SECONDS)),
             spawn(_repeat(recover_neglected, SAVE_SECONDS)),
+            spawn(_repeat(renew_connections, SAVE_SECONDS)),
             spawn(_repeat(follow_controls, SAVE_SECONDS)),
             spawn(_repeat(summaries.start_due, SAVE_SECONDS)),
             spawn(_repeat(send_mail, SAVE_SECONDS)),
@@ -55,8 +57,8 @@ async def _repeat(chore: Callable[[], Awaitable[None]], seconds: float) -> None:
     while True:
         try:
             await chore()
-        except OperationalError as error:
-            logger.warning("Periodic %s could not reach the database: %s", chore.__name__, error)
+        except DATABASE_OUTAGE as error:
+            logger.warning("Periodic %s could not use the database: %s", chore.__name__, error)
         except Exception:
             logger.exception("Periodic %s failed", chore.__name__)
         await asyncio.sleep(seconds)
@@ -85,13 +87,23 @@ def _note_outage() -> None:
     _recover_after = time.monotonic() + 3 * SAVE_SECONDS
 
 
+async def _held_up() -> bool:
+    """Whether a turn that is queued, or is another process's, waits for a database that takes no writes."""
+    try:
+        others = await run_db(saving.others_are_unfinished, set(runner.runs))
+    except DatabaseError:
+        return True
+    return others and bool(await storage.problem())
+
+
 async def recover_neglected() -> None:
     asked_at = time.monotonic()
-    try:
-        neglected = await run_db(saving.neglected_conversations, set(runner.runs))
-    except DatabaseError:
+    if await _held_up():
         _note_outage()
-        raise
+        for feed in hub.feeds.values():
+            if feed.is_awaited:
+                feed.stall()
+    neglected = await run_db(saving.neglected_conversations, set(runner.runs))
     # A query that waited for the database to return shows an outage only by its slowness.
     if time.monotonic() - asked_at > OUTAGE_SECONDS:
         _note_outage()
@@ -135,6 +147,10 @@ async def catch_up_on_lost_news() -> None:
     for conversation_id in active:
         bus.deliver("changed", {"conversation": str(conversation_id)})
     bus.deliver("inbox", {})
+
+
+async def renew_connections() -> None:
+    await run_db(storage.renew_read_only_connections)
 
 
 async def follow_controls() -> None:

@@ -5,14 +5,17 @@ import logging
 import time
 from collections import deque
 from collections.abc import Collection
+from uuid import UUID
 
 from django.utils import translation
+from django.utils.translation import gettext as _
 from opentelemetry import context
 
-from chat import bus, telemetry
+from chat import bus, storage, telemetry
 from chat.background import run_db, spawn
 from chat.claude.options import options
 from chat.conf import conf
+from chat.events import Status
 from chat.models import Message
 from chat.refusals import DATABASE_OUTAGE
 from chat.turns import hub, saving, titles
@@ -22,7 +25,11 @@ from chat.turns.reply import INTERRUPTED, STOPPED, Ending, Reply, failed
 
 logger = logging.getLogger(__name__)
 
+# Only those count that fail although the database takes other writes.
 SAVE_ATTEMPTS = 60
+SAVE_PAUSE_SECONDS = 1.0
+# A shorter outage passes for a slow end.
+UNNOTICED_SECONDS = 2.0
 
 runs: dict[int, "Run"] = {}
 draining = False
@@ -94,6 +101,9 @@ class Run:
             if not self._interruption:
                 logger.warning("Turn ran out of time: conversation=%s turn=%s", *ids)
             return self._interruption or failed("timeout")
+        except DATABASE_OUTAGE as error:
+            logger.warning("Turn met an outage: conversation=%s turn=%s cause=%r", *ids, error)
+            return failed("unavailable")
         except Exception:
             logger.exception("Turn failed: conversation=%s turn=%s", *ids)
             return failed("internal")
@@ -101,10 +111,9 @@ class Run:
             self._deadline = None
 
     async def _save(self, ending: Ending) -> saving.Finished:
-        """Outlasts a database restart. If it gives up, the lease runs out and the turn is recovered."""
-        attempt = 0
+        """Outlasts any outage. If it gives up, the lease runs out and the turn is recovered."""
+        attempts, tell_at, told = 0, time.monotonic() + UNNOTICED_SECONDS, False
         while True:
-            attempt += 1
             try:
                 return await run_db(
                     saving.finish,
@@ -112,9 +121,28 @@ class Run:
                     go_on=not draining,
                 )
             except DATABASE_OUTAGE:
-                if attempt == SAVE_ATTEMPTS:
+                if time.monotonic() >= tell_at:
+                    if not told:
+                        told = True
+                        self.reply.feed.append(Status(_unsaved()))
+                    # Each time, for whoever has come since.
+                    bus.publish("unsaved", conversation=str(self._job.conversation.pk))
+                attempts += not await storage.problem()
+                if attempts == SAVE_ATTEMPTS:
                     raise
-                await asyncio.sleep(1)
+                await asyncio.sleep(SAVE_PAUSE_SECONDS)
+
+
+def _unsaved() -> str:
+    return _("Support is unavailable right now, so this reply is not saved yet. We will keep trying.")
+
+
+@bus.on("unsaved")
+def _stall(conversation: str) -> None:
+    """The queued turn cannot start either."""
+    for watcher in hub.by_conversation.get(UUID(conversation), ()):
+        if feed := hub.feeds.get(watcher.turn_id or 0):
+            feed.stall()
 
 
 @bus.on("stop")

@@ -135,6 +135,10 @@ def neglected_conversations(running_here: Collection[int]) -> set[UUID]:
     return {conversation_id for _, conversation_id, _, _ in unfinished} - attended
 
 
+def others_are_unfinished(running_here: Collection[int]) -> bool:
+    return any(pk not in running_here for pk in Turn.objects.unfinished().values_list("pk", flat=True))
+
+
 def recently_active(seconds: float) -> list[UUID]:
     """Conversations that may have changed in that time: two replies can follow the last message."""
     since = timezone.now() - timedelta(seconds=seconds + 2 * conf().turn_seconds + 60)

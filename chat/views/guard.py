@@ -10,9 +10,9 @@ from django.middleware.csrf import CsrfViewMiddleware
 from django.utils.translation import gettext as _
 from django.views.decorators.csrf import csrf_exempt
 
-from chat import sessions
+from chat import sessions, storage
 from chat.background import run_reading
-from chat.refusals import DATABASE_OUTAGE, Refusal, unavailable
+from chat.refusals import Refusal, unavailable
 from chat.views.hosting import self_contained
 
 View = Callable[..., Coroutine[Any, Any, HttpResponseBase]]
@@ -49,7 +49,9 @@ def signed_in(*methods: str) -> Callable[[View], View]:
                 response = refusal_response(refusal)
                 if refusal.status == 405:
                     response["Allow"] = ", ".join(methods)
-            except DATABASE_OUTAGE as error:
+            except Exception as error:
+                if not storage.is_outage(error):
+                    raise
                 response = refusal_response(unavailable(error))
             response.setdefault("Cache-Control", "no-store")
             return response

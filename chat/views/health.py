@@ -1,12 +1,9 @@
 import asyncio
 
-from django.db import Error
 from django.http import HttpRequest, JsonResponse
 from django.views.decorators.cache import never_cache
 
-from chat import relay
-from chat.background import run_db
-from chat.models import Turn
+from chat import relay, storage
 from chat.turns import runner
 
 DATABASE_SECONDS = 3
@@ -22,9 +19,10 @@ async def healthz(request: HttpRequest) -> JsonResponse:
 async def _problem() -> str:
     try:
         async with asyncio.timeout(DATABASE_SECONDS):
-            await run_db(Turn.objects.unfinished().exists)
-    except (Error, TimeoutError):
-        return "database unreachable"
+            if problem := await storage.problem():
+                return problem
+    except TimeoutError:
+        return storage.UNREACHABLE
     if relay.current and not await relay.current.is_working():
         return "redis unreachable"
     return "stopping" if runner.draining else ""

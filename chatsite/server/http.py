@@ -1,20 +1,23 @@
 """daphne's HTTP side, with a limit on bodies and a clean end to a stream that fails."""
 
-import json
+import io
+from contextlib import suppress
 from functools import cached_property
-from http import HTTPStatus
 from typing import Any
 
 from daphne.http_protocol import HTTPFactory, WebRequest
 from django.conf import settings
 from django.db import Error
 
+from chat import storage
 from chat.background import run_db, spawn
-from chat.refusals import Refusal
+from chat.refusals import Refusal, unavailable
+from chat.views.guard import refusal_response
 from chatsite.server.admission import MAX_BODY_BYTES, Allowance, allowance_for
 
 
 class Request(WebRequest):
+    content: Any
     _received = 0
     _refused = _sender_asked = _passed_on = _answered = False
 
@@ -46,13 +49,16 @@ class Request(WebRequest):
             await run_db(self._allowance.check_sender, session_key.decode("latin-1"))
         except Refusal as refusal:
             self._refuse(refusal)
-        except Error:
-            self._refuse(Refusal(503, "unavailable", "The database cannot be reached."))
+        except Error as error:
+            self._refuse(unavailable(error))
         finally:
             transport.resumeProducing()
 
     def gotLength(self, length: int | None) -> None:
-        super().gotLength(length)
+        try:
+            super().gotLength(length)
+        except OSError as error:
+            self._give_up_body(error)
         self._check_size(length or 0)
 
     def handleContentChunk(self, data: bytes) -> None:
@@ -60,19 +66,29 @@ class Request(WebRequest):
         self._received += len(data)
         self._check_size(self._received)
         if not self._refused:
-            super().handleContentChunk(data)
+            try:
+                super().handleContentChunk(data)
+                self.content.flush()
+            except OSError as error:
+                self._give_up_body(error)
+
+    def _give_up_body(self, error: OSError) -> None:
+        """A large body waits in a temporary file, for which the disk has no room."""
+        if self.content:
+            with suppress(OSError):
+                self.content.close()
+        self.content = io.BytesIO()
+        self._refuse(unavailable(error))
 
     def _refuse(self, refusal: Refusal) -> None:
         # By now the body may have ended, and Django be answering, or the client be gone.
         if self._refused or self._passed_on or self._disconnected:
             return
         self._refused = True
-        body = json.dumps({"error": refusal.payload()}).encode()
-        self.channel.transport.write(
-            b"HTTP/1.1 %d %s\r\nContent-Type: application/json\r\nConnection: close\r\n"
-            b"Content-Length: %d\r\n\r\n%s"
-            % (refusal.status, HTTPStatus(refusal.status).phrase.encode(), len(body), body)
-        )
+        answer = refusal_response(refusal)
+        answer["Content-Length"], answer["Connection"] = len(answer.content), "close"
+        status_line = f"HTTP/1.1 {answer.status_code} {answer.reason_phrase}\r\n"
+        self.channel.transport.write(status_line.encode() + answer.serialize())
         # Closing at once would reset a client that is still sending, before it has read the answer.
         self.channel.callLater(2, self.channel.transport.abortConnection)
 
@@ -94,10 +110,17 @@ class Request(WebRequest):
 
     def handle_exception(self, exception: Exception) -> None:
         # daphne would try to send an error page, fail, and with that kill its own clean-up loop.
-        if not self._response_started:
+        if self._response_started:
+            if self.transport:
+                self.transport.abortConnection()
+        elif storage.is_outage(exception):
+            # Django keeps its own copy of a large body, before any middleware could answer.
+            answer = refusal_response(unavailable(exception))
+            headers = [(name.encode(), value.encode()) for name, value in answer.items()]
+            self.handle_reply({"type": "http.response.start", "status": 503, "headers": headers})
+            self.handle_reply({"type": "http.response.body", "body": answer.content})
+        else:
             super().handle_exception(exception)
-        elif self.transport:
-            self.transport.abortConnection()
 
 
 class Factory(HTTPFactory):

@@ -1,9 +1,14 @@
 """`serve` as a real process, under real signals."""
 
+import resource
+import sys
+
 import pytest
+from django.db import connection
 
 from chat.models import Message, ToolCall
 from chat.simulator import Gate, Reply, Text, ToolUse
+from tests.photos.pictures import upload
 from tests.support.clients import Script, read_until, text_of
 from tests.support.requests import dialogue
 from tests.support.server import expire_leases, shared_database
@@ -86,3 +91,26 @@ def test_sigterm_lets_a_reply_finish_cuts_a_long_one_and_refuses_new_messages(se
     replies = Message.objects.filter(role="assistant").values_list("text", "state")
     assert list(replies) == [("Nearly done.", "complete"), ("On and ", "failed")]
     assert not Message.objects.filter(text="Too late").exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="limits the files of another process")
+def test_a_server_that_can_write_no_file_says_so_and_recovers(serve, connect, claude):
+    if connection.vendor != "sqlite":
+        pytest.skip("PostgreSQL writes its own files")
+    server, gate = serve(), Gate()
+    api, usual = connect(server), resource.getrlimit(resource.RLIMIT_FSIZE)
+    claude.script(Reply(Text("So far ", gate, "and the rest.")))
+    with api.stream() as events:
+        read_until(events, "So far ")
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (0, usual[1]))
+        gate.open()
+        assert list(events)[-1].data["code"] == "unavailable"
+    assert api.http.get("/healthz").json() == {"status": "database full or read-only"}
+    chunked = api.http.post(api.path("messages/"), content=iter([b'{"text": "Hi"}']))
+    for refused in api.post("Hi"), chunked, upload(api, bytes(200_000)), upload(api, bytes(3_000_000)):
+        assert refused.status_code == 503
+        assert refused.json()["error"]["code"] == "unavailable"
+
+    resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, usual)
+    until(lambda: api.http.get("/healthz").status_code == 200)
+    until(lambda: api.bubbles()[-1] == ("assistant", "So far and the rest.", "complete"))

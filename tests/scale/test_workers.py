@@ -3,6 +3,7 @@ import re
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 from django.contrib.auth.hashers import PBKDF2PasswordHasher
 from django.db import connection
@@ -154,6 +155,39 @@ def test_a_restart_of_postgresql_loses_nothing(cluster, both, claude, gate, post
         postgres.start()
         connection.close()
         connection.close_pool()
+    until(lambda: Message.objects.filter(text="Second answer.", state="complete").exists())
+    cluster.revive()
+    assert there.bubbles()[1::2] == [WHOLE, ("assistant", "Second answer.", "complete")]
+
+
+@contextmanager
+def read_only():
+    """As after a failover. The workers connect again, and those connections stay read-only for good."""
+    name = connection.settings_dict["NAME"]
+    with connection.cursor() as cursor:
+        cursor.execute(f"ALTER DATABASE {name} SET default_transaction_read_only = on")
+        cursor.execute(
+            "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity "
+            "WHERE datname = current_database() AND pid <> pg_backend_pid()"
+        )
+        try:
+            yield
+        finally:
+            cursor.execute(f"ALTER DATABASE {name} RESET default_transaction_read_only")
+            connection.pool.drain()
+
+
+def test_a_read_only_spell_ends_every_stream_and_loses_nothing(cluster, both, claude, gate):
+    here, there = both
+    claude.script(Reply("Second answer."))
+    with here.stream("One") as first, there.stream("Two") as queued:
+        read_until(first, "So far ")
+        with read_only():
+            gate.open()
+            assert list(first)[-1].data["code"] == "unavailable"
+            assert list(queued)[-1].data["code"] == "unavailable"
+            until(lambda: health(cluster.servers[1]) == "database full or read-only")
+            assert there.post("Three").status_code == 503
     until(lambda: Message.objects.filter(text="Second answer.", state="complete").exists())
     cluster.revive()
     assert there.bubbles()[1::2] == [WHOLE, ("assistant", "Second answer.", "complete")]

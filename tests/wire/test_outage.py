@@ -36,6 +36,24 @@ def test_the_api_and_the_pages_say_to_try_again(api, down):
     assert [(one.status_code, one.headers["Retry-After"]) for one in (refused, page)] == [(503, "5")] * 2
 
 
+def test_a_script_gets_json_when_it_is_middleware_that_meets_the_outage(api, monkeypatch):
+    def failing(*arguments):
+        raise OperationalError("connection refused")
+
+    monkeypatch.setattr("django.contrib.sessions.middleware.SessionMiddleware.process_response", failing)
+    assert api.http.get("/api/conversations/").json()["error"]["code"] == "unavailable"
+
+
+def test_a_stream_that_begins_as_the_database_goes_ends_with_an_error(api, claude, monkeypatch):
+    def failing(turn_ids):
+        raise OperationalError("connection refused")
+
+    claude.script(Reply(Gate()))
+    api.send_async("One")
+    monkeypatch.setattr("chat.turns.saving.stored_replies", failing)
+    assert api.events("Two")[-1].data["code"] == "unavailable"
+
+
 def test_a_fault_in_the_code_is_not_called_an_outage(api, monkeypatch):
     monkeypatch.setattr("chat.views.pages.storage_owner", lambda customer: 1 / 0)
     assert api.http.get("/").status_code == 500
