@@ -22,10 +22,11 @@ from chat.refusals import DATABASE_OUTAGE, Refusal
 from chat.views import actions
 from chat.views.frames import Page, open_page
 from chat.views.language import page_language
+from chat.views.streams import beat, with_beats
 
 logger = logging.getLogger(__name__)
 
-# Close codes mirror HTTP statuses. The page reconnects on this one only.
+# Close codes mirror HTTP statuses.
 TRY_AGAIN = 4503
 
 
@@ -83,18 +84,19 @@ class PageConsumer(AsyncWebsocketConsumer):
 
     async def _send_frames(self, page: Page) -> None:
         try:
-            async for frame in page.frames():
-                if frame:
-                    await self.base_send({"type": "websocket.send", "text": frame})
+            async for frame in with_beats(page.watcher, page.frames()):
+                await self.base_send({"type": "websocket.send", "text": frame})
         except Exception:
             logger.exception("Socket failed: conversation=%s", page.watcher.conversation_id)
             await self.close(TRY_AGAIN)
         else:
-            await self.close(4401)
+            await self.close(TRY_AGAIN if page.watcher.replaced else 4401)
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         if self._page:
             watcher = self._page.watcher
+            # The receipt may take a while, and the page would take that for a dead connection.
+            await self.send(beat(watcher))
             receipt = await actions.perform(
                 watcher.sign_in, watcher.conversation_id, text_data or bytes_data or ""
             )

@@ -2,37 +2,42 @@
 
 import asyncio
 import time
-from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
+from uuid import UUID
+
+from django.http import HttpRequest
 
 from chat import sessions
 from chat.background import run_db
 from chat.conf import conf
 from chat.refusals import Refusal
 from chat.sessions import SignIn
+from chat.turns import hub
 from chat.turns.hub import Watcher
+from chat.views.frames import page_id
+from chat.views.streams import hold_until_closed
 
 PERMISSION_CHECK_SECONDS = 5.0
 
-_open_streams: Counter[object] = Counter()
+
+def watch(request: HttpRequest, sign_in: SignIn, conversation_id: UUID) -> Watcher:
+    """A watcher that is in the hub for as long as the request lasts."""
+    watcher = Watcher(sign_in, conversation_id, page_id(request.GET), is_staff=True)
+    return hold_until_closed(request, _watching(watcher))
 
 
 @contextmanager
-def watching(
-    watcher: Watcher, add: Callable[[Watcher], None], remove: Callable[[Watcher], None]
-) -> Iterator[Watcher]:
-    reader = watcher.sign_in.customer.pk
-    if _open_streams[reader] >= conf().max_connections:
+def _watching(watcher: Watcher) -> Iterator[Watcher]:
+    hub.replace_earlier(watcher)
+    if len(hub.by_staff.get(watcher.customer_key, ())) >= conf().max_connections:
         raise Refusal(429, "too_many_connections", "You have too many live pages open.", retry_after=5)
-    add(watcher)
-    _open_streams[reader] += 1
+    hub.add(watcher)
     try:
         yield watcher
     finally:
-        _open_streams[reader] -= 1
-        remove(watcher)
+        hub.remove(watcher)
 
 
 async def wakings(watcher: Watcher, may: Callable[[Any], bool]) -> AsyncIterator[None]:

@@ -2,11 +2,16 @@
 
 import asyncio
 from dataclasses import dataclass
+from typing import TypeVar
 from uuid import UUID
 
 from chat import bus
 from chat.sessions import SignIn
 from chat.turns.feed import Feed
+
+Key = TypeVar("Key")
+
+UNNAMED_PAGE = "unnamed"
 
 
 @dataclass(eq=False, slots=True)
@@ -22,7 +27,12 @@ class Watcher:
     # Staff look on. They are no audience and take none of a customer's connections.
     is_staff: bool = False
     transcript_changed: bool = True
+    is_reading_a_reply: bool = False
     signed_out: bool = False
+    # Its page has connected again, and so has given this connection up.
+    replaced: bool = False
+    # It has to send something, so that the other end knows that the connection works.
+    beat_due: bool = False
     # What an asyncio.Event does, for one waiter and more cheaply.
     _woken: bool = False
     _sleep: asyncio.Future[None] | None = None
@@ -37,6 +47,10 @@ class Watcher:
         if self._sleep and not self._sleep.done():
             self._sleep.set_result(None)
 
+    def ask_for_beat(self) -> None:
+        self.beat_due = True
+        self.wake()
+
     async def wait(self) -> None:
         if not self._woken:
             self._sleep = asyncio.Future()
@@ -49,23 +63,37 @@ notice = ""
 feeds: dict[int, Feed] = {}
 by_conversation: dict[UUID, set[Watcher]] = {}
 by_customer: dict[str, set[Watcher]] = {}
+by_staff: dict[str, set[Watcher]] = {}
 
 
 def add(watcher: Watcher) -> None:
     by_conversation.setdefault(watcher.conversation_id, set()).add(watcher)
-    if not watcher.is_staff:
-        by_customer.setdefault(watcher.customer_key, set()).add(watcher)
+    _by_user(watcher).setdefault(watcher.customer_key, set()).add(watcher)
 
 
 def remove(watcher: Watcher) -> None:
-    by_conversation[watcher.conversation_id].remove(watcher)
-    if not by_conversation[watcher.conversation_id]:
-        del by_conversation[watcher.conversation_id]
-    if watcher.is_staff:
-        return
-    by_customer[watcher.customer_key].remove(watcher)
-    if not by_customer[watcher.customer_key]:
-        del by_customer[watcher.customer_key]
+    _discard(by_conversation, watcher.conversation_id, watcher)
+    _discard(_by_user(watcher), watcher.customer_key, watcher)
+
+
+def _by_user(watcher: Watcher) -> dict[str, set[Watcher]]:
+    return by_staff if watcher.is_staff else by_customer
+
+
+def _discard(groups: dict[Key, set[Watcher]], key: Key, watcher: Watcher) -> None:
+    if group := groups.get(key):
+        group.discard(watcher)
+        if not group:
+            del groups[key]
+
+
+def replace_earlier(watcher: Watcher) -> None:
+    """End the page's last connection. If it died without a close, it would fill the user's limit."""
+    for earlier in list(_by_user(watcher).get(watcher.customer_key, ())):
+        if earlier.page_id == watcher.page_id != UNNAMED_PAGE:
+            earlier.replaced = True
+            earlier.wake()
+            remove(earlier)
 
 
 def feed(turn_id: int, conversation_id: UUID) -> Feed:
@@ -78,6 +106,18 @@ def feed(turn_id: int, conversation_id: UUID) -> Feed:
 def wake(conversation_id: UUID) -> None:
     for watcher in by_conversation.get(conversation_id, ()):
         watcher.wake()
+
+
+def acknowledge(sign_in: SignIn) -> None:
+    """A page that posts expects a beat on its stream, which may be in another process."""
+    bus.publish("posted", user=str(sign_in.customer.pk))
+
+
+@bus.on("posted")
+def _beat_for(user: str) -> None:
+    for watcher in (*by_customer.get(user, ()), *by_staff.get(user, ())):
+        if watcher.page_id:
+            watcher.ask_for_beat()
 
 
 def announce_change(conversation_id: UUID) -> None:

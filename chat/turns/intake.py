@@ -14,6 +14,7 @@ from chat import access, sessions
 from chat.access import Customer
 from chat.background import run_db, spawn
 from chat.conf import conf
+from chat.models import Message
 from chat.orders.gateway import run_with_orders
 from chat.photos.store import parse_ids
 from chat.privacy import cards
@@ -84,12 +85,15 @@ def try_again(sign_in: SignIn, conversation_id: UUID, origin: str) -> asyncio.Ta
     return _admit(sign_in, conversation_id, queue.try_again, origin)
 
 
-async def stop(sign_in: SignIn, conversation_id: UUID) -> None:
-    await act(sign_in, conversation_id, _stop)
+async def stop(sign_in: SignIn, conversation_id: UUID, reply_id: int = 0) -> None:
+    """A Stop that names its reply can be repeated or arrive late, and still stops no later one."""
+    await act(sign_in, conversation_id, _stop, reply_id)
 
 
-def _stop(customer: Customer, conversation_id: UUID) -> None:
-    queue.request_stop(access.conversation(customer, conversation_id).pk)
+def _stop(customer: Customer, conversation_id: UUID, reply_id: int) -> None:
+    conversation = access.conversation(customer, conversation_id)
+    if not reply_id or conversation.messages.filter(pk=reply_id, state=Message.State.STREAMING).exists():
+        queue.request_stop(conversation.pk)
 
 
 async def act(sign_in: SignIn, conversation_id: UUID, action: Callable[..., T], *details: Any) -> T:

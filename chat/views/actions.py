@@ -11,6 +11,7 @@ from chat.models import Turn
 from chat.refusals import DATABASE_OUTAGE, Refusal, bad_request, unavailable
 from chat.sessions import SignIn
 from chat.turns import intake
+from chat.views.frames import as_id
 
 # The longest a character gets in JSON: an emoji as two \uXXXX escapes.
 _BYTES_PER_CHARACTER = 12
@@ -41,7 +42,8 @@ async def perform(sign_in: SignIn, conversation_id: UUID, data: str | bytes) -> 
             case "retry":
                 await asyncio.shield(intake.try_again(sign_in, conversation_id, Turn.Origin.PAGE))
             case "stop":
-                await intake.stop(sign_in, conversation_id)
+                reply_id = as_id(str(fields.get("reply", "")))
+                await intake.stop(sign_in, conversation_id, reply_id)
             case "handoff":
                 await intake.act(sign_in, conversation_id, cases.request)
             case "withdraw":

@@ -31,7 +31,7 @@ def as_id(text: str) -> int:
 
 
 def page_id(params: QueryDict) -> str:
-    return params.get("page", "")[:40] or "unnamed"
+    return params.get("page", "")[:40] or hub.UNNAMED_PAGE
 
 
 @contextmanager
@@ -43,6 +43,7 @@ def open_page(sign_in: SignIn, conversation_id: UUID, params: QueryDict) -> Iter
             Departure(sign_in.customer.pk, conversation_id, Manner.VANISHED, watcher.page_id)
         )
 
+    hub.replace_earlier(watcher)
     with presence.watching(watcher, left):
         yield Page(watcher, as_id(params.get("after", "")))
 
@@ -103,6 +104,10 @@ class Page:
         final = {bubble.id for bubble in bubbles if not bubble.live_turn}
         self._cursor = self._live.message_id - 1 if self._live else max(final, default=self._cursor)
         self._final_beyond_cursor = final
+        if self._live and not self.watcher.is_reading_a_reply:
+            # The next beat comes sooner than the page was told.
+            self.watcher.beat_due = True
+        self.watcher.is_reading_a_reply = bool(self._live)
         return "".join(frame)
 
 

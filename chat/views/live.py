@@ -10,13 +10,13 @@ from chat import access
 from chat.background import run_db
 from chat.refusals import bad_request
 from chat.sessions import SignIn
-from chat.turns import presence
+from chat.turns import hub, presence
 from chat.turns.presence import Departure, Manner
 from chat.views import actions
 from chat.views.frames import open_page, page_id
 from chat.views.guard import signed_in
 from chat.views.language import page_language
-from chat.views.streams import as_page_events, event_stream, hold_until_closed
+from chat.views.streams import hold_until_closed, page_stream
 
 
 @signed_in("GET")
@@ -24,16 +24,17 @@ async def frames(request: HttpRequest, sign_in: SignIn, conversation_id: UUID) -
     await run_db(access.conversation, sign_in.customer, conversation_id)
     page = hold_until_closed(request, open_page(sign_in, conversation_id, request.GET))
 
-    async def pieces() -> AsyncIterator[str]:
+    async def translated() -> AsyncIterator[str]:
         translation.activate(page_language(request))
-        async for piece in as_page_events(page.frames()):
-            yield piece
+        async for frame in page.frames():
+            yield frame
 
-    return event_stream(page.watcher, pieces())
+    return page_stream(page.watcher, translated())
 
 
 @signed_in("POST")
 async def act(request: HttpRequest, sign_in: SignIn, conversation_id: UUID) -> HttpResponseBase:
+    hub.acknowledge(sign_in)
     await run_db(access.conversation, sign_in.customer, conversation_id)
     translation.activate(page_language(request))
     return JsonResponse(await actions.perform(sign_in, conversation_id, request.body))

@@ -1,6 +1,5 @@
 """The customer's pages."""
 
-import secrets
 from contextlib import suppress
 from typing import Any
 from uuid import UUID
@@ -50,7 +49,6 @@ def chat(request: HttpRequest, conversation_id: UUID | None = None) -> HttpRespo
     obstacle = "" if for_staff else limits.obstacle(customer.pk, controls)
     context: dict[str, Any] = {
         "conversation": conversation,
-        "page_id": secrets.token_hex(8),
         "owner": storage_owner(customer),
         "shop_notice": controls.current_notice,
         "unavailable": obstacle and explain(obstacle),

@@ -2,7 +2,7 @@
 
 import { act } from "./connection.js";
 import { complain } from "./notices.js";
-import { send, unconfirmedChat } from "./outbox.js";
+import { send, stop, unconfirmedChat } from "./outbox.js";
 import { hasPhotos, restorePhotos, takePhotos } from "./photos.js";
 import { jumpToEnd } from "./scrolling.js";
 import { keep, recall } from "./storage.js";
@@ -84,7 +84,8 @@ chat.addEventListener("click", async ({ target }) => {
   complain("");
   // The button is about to go, and would take the focus with it.
   focusBox();
-  if (!(await act({ action }))) complain(chat.dataset.failed);
+  if (action === "stop") stop();
+  else if (!(await act({ action }))) complain(chat.dataset.failed);
 });
 
 chat.addEventListener("chat:accepted", () => moveTo(chat.dataset.url));

@@ -1,21 +1,28 @@
 // The page's line to the server: a WebSocket, or an event stream plus POST when no socket opens.
 // It tells the rest of the page through events on #chat: chat:online, chat:offline and chat:receipt.
 
+import { expectBeat, keepLine, reach } from "./liveness.js";
+
 const chat = document.getElementById("chat");
-const { url, socket: socketPath, page, csrf } = chat.dataset;
+const { url, socket: socketPath, csrf } = chat.dataset;
 const { lang } = document.documentElement;
 const SIGNED_OUT = 4401;
 const TOO_MANY = 4429;
-const SOCKET_PATIENCE_MS = 3000;
+const ROOM_AGAIN_MS = 15000;
 
 // A hidden tab keeps following. Reconnecting is done here, because the address carries the resume point.
 htmx.config.ws = htmx.config.sse = { pauseOnBackground: false, reconnect: false };
 
-let line = null;
+const line = keepLine({ open, close, say });
+const page = line.name;
+// The element through which htmx holds the connection.
+let holder = null;
 let socket = null;
 let socketHasWorked = false;
-let failures = 0;
-let timer = 0;
+let bySocket = true;
+let opened = false;
+// One for each action on the socket that has no receipt yet. Receipts come in order.
+const unanswered = [];
 
 const tell = (name, detail) => chat.dispatchEvent(new CustomEvent(`chat:${name}`, { detail }));
 
@@ -26,66 +33,74 @@ function cursor() {
   return last ? Number(last.id.slice(1)) - (live ? 1 : 0) : 0;
 }
 
-function disconnect() {
-  clearTimeout(timer);
-  const old = line;
-  line = socket = null;
-  // Through htmx, which closes the element's connection.
-  if (old) htmx.swap({ sourceElement: chat, target: old, swap: "delete", text: "" });
+function say(isLive) {
+  // Until one opens, the two take turns. The stream works where sockets are blocked.
+  if (!opened) bySocket = !bySocket;
+  chat.dataset.line = isLive ? "live" : "lost";
+  tell(isLive ? "online" : "offline");
 }
 
-function connect(bySocket) {
-  disconnect();
-  const element = (line = document.createElement("div"));
+function close() {
+  const old = holder;
+  holder = socket = null;
+  for (const resolve of unanswered.splice(0)) resolve(false);
+  if (!old) return;
+  // Through htmx, which closes the element's connection.
+  htmx.trigger(old, "htmx:abort");
+  htmx.swap({ sourceElement: chat, target: old, swap: "delete", text: "" });
+}
+
+function open() {
+  const element = (holder = document.createElement("div"));
   const query = `?page=${page}&after=${cursor()}&lang=${lang}`;
   element.hidden = true;
-  element.setAttribute(bySocket ? "hx-ws:connect" : "hx-sse:connect", bySocket ? socketPath + query : `${url}live/${query}`);
-  const on = (name, handle) => element.addEventListener(name, (event) => element === line && handle(event.detail, event));
-  let opened = false;
+  if (bySocket) element.setAttribute("hx-ws:connect", socketPath + query);
+  else element.setAttribute("hx-sse:connect", `${url}live/${query}`);
+  const on = (name, handle) => {
+    element.addEventListener(name, (event) => element === holder && handle(event.detail, event));
+  };
+  opened = false;
 
-  const open = ({ connection }) => {
-    clearTimeout(timer);
+  const connected = ({ connection }) => {
     opened = true;
     socket = connection.socket ?? null;
-    socketHasWorked ||= bySocket;
-    // Not at once: a connection that opens and then fails must still back off.
-    timer = setTimeout(() => (failures = 0), 2000);
-    tell("online");
+    bySocket = socketHasWorked ||= bySocket;
   };
-  const lost = ({ code } = {}) => {
-    if (code === SIGNED_OUT) return signInAgain();
-    // The stream works where sockets are blocked, and its status tells why a socket was refused.
-    if (bySocket && !opened) return connect(false);
-    disconnect();
-    if (code !== TOO_MANY) tell("offline");
-    const wait = code === TOO_MANY ? 15000 : Math.min(250 * 2 ** failures++, 5000) * (0.75 + Math.random() / 2);
-    timer = setTimeout(() => connect(bySocket || socketHasWorked || !opened), wait);
+  const incoming = ({ message: { data } }, event) => {
+    const isReceipt = data.startsWith("{");
+    if (line.heard(data) || isReceipt) event.preventDefault();
+    if (!isReceipt) return;
+    unanswered.shift()?.(true);
+    receive(JSON.parse(data));
   };
 
-  on("htmx:ws:after:connection", open);
-  on("htmx:sse:after:connection", open);
-  on("htmx:ws:close", lost);
-  on("htmx:finally:request", () => opened || lost());
-  on("htmx:sse:close", lost);
+  on("htmx:ws:after:connection", connected);
+  on("htmx:sse:after:connection", connected);
+  on("htmx:ws:before:message:incoming", incoming);
+  on("htmx:sse:before:message", incoming);
+  on("htmx:ws:close", ({ code }) => {
+    if (code === SIGNED_OUT) return signInAgain();
+    if (code === TOO_MANY) return line.disconnect(ROOM_AGAIN_MS);
+    if (opened) return line.lost();
+    // The stream's status tells why a socket was refused.
+    bySocket = false;
+    line.connect();
+  });
+  on("htmx:finally:request", () => opened || line.lost());
+  on("htmx:sse:close", line.lost);
   on("signed-out", signInAgain);
   on("htmx:before:response", ({ ctx }, event) => {
     if (ctx.response.status === 200) return;
     event.preventDefault();
     if (ctx.response.status === 401 || ctx.response.status === 404) signInAgain();
   });
-  on("htmx:ws:before:message:incoming", ({ message }, event) => {
-    if (!message.data.startsWith("{")) return;
-    event.preventDefault();
-    receive(JSON.parse(message.data));
-  });
 
   chat.append(element);
   htmx.process(element);
-  if (bySocket) timer = setTimeout(lost, SOCKET_PATIENCE_MS);
 }
 
 function signInAgain() {
-  disconnect();
+  line.disconnect();
   location.reload();
 }
 
@@ -94,27 +109,25 @@ function receive(receipt) {
   if (receipt.error?.code === "signed_out") signInAgain();
 }
 
-// Resolves to false if the server could not be reached. The outcome comes as chat:receipt.
+// Resolves to whether the server answered. The outcome comes as chat:receipt.
 export async function act(fields) {
   const body = JSON.stringify(fields);
+  expectBeat();
   if (socket?.readyState === WebSocket.OPEN) {
     socket.send(body);
-    return true;
+    return new Promise((resolve) => unanswered.push(resolve));
   }
-  try {
-    const headers = { "Content-Type": "application/json", "X-CSRFToken": csrf };
-    const response = await fetch(`${url}act/?lang=${lang}`, { method: "POST", headers, body });
-    receive({ client_id: fields.client_id, ...(await response.json()) });
-    return true;
-  } catch {
-    return false;
-  }
+  const headers = { "Content-Type": "application/json", "X-CSRFToken": csrf };
+  const response = await reach(`${url}act/?lang=${lang}`, { method: "POST", headers, body });
+  const receipt = await response?.json().catch(() => null);
+  if (receipt) receive({ client_id: fields.client_id, ...receipt });
+  return Boolean(receipt);
 }
 
 // A GET, or with fields a POST. Resolves to the body, or rejects with words for the customer.
 export async function request(address, fields) {
   const post = fields && { method: "POST", headers: { "X-CSRFToken": csrf }, body: new URLSearchParams(fields) };
-  const response = await fetch(address, post).catch(() => null);
+  const response = await reach(address, post);
   if (response?.ok) return response.text();
   if (response?.status === 401) signInAgain();
   const refusal = await response?.json().catch(() => null);
@@ -139,11 +152,8 @@ document.addEventListener("visibilitychange", () => {
 let navigating = false;
 addEventListener("pageswap", () => (navigating = true));
 addEventListener("pagehide", (event) => {
-  disconnect();
   if (!event.persisted && !navigating) report("unloaded");
   navigating = false;
 });
-addEventListener("pageshow", (event) => event.persisted && connect(true));
-addEventListener("online", () => connect(true));
 
-connect(true);
+line.connect();

@@ -39,13 +39,28 @@ function removeStored() {
 
 // One at a time, so that messages arrive in the order in which they were written.
 let resend = 0;
-function flush() {
+let flushes = 0;
+let stopping = null;
+async function flush() {
   clearTimeout(resend);
-  const [next] = waiting;
-  if (!next) return;
-  const [id, { text, photos }] = next;
-  act({ text, photo_ids: photos.map((photo) => photo.id), client_id: id });
-  resend = setTimeout(flush, RESEND_MS);
+  const thisFlush = ++flushes;
+  // Stop goes first, or it would drop the turn of a message that was written after it.
+  const fields = stopping ?? nextMessage();
+  if (!fields) return;
+  const stopped = (await act(fields)) && fields === stopping;
+  if (stopped) stopping = null;
+  if (thisFlush === flushes) resend = setTimeout(flush, stopped ? 0 : RESEND_MS);
+}
+
+function nextMessage() {
+  const [[id, message] = []] = waiting;
+  return message && { text: message.text, photo_ids: message.photos.map((photo) => photo.id), client_id: id };
+}
+
+// Sent again like a message. It names its reply, so that it can stop no later one.
+export function stop() {
+  stopping = { action: "stop", reply: chat.querySelector("[data-state=streaming]").id.slice(1) };
+  flush();
 }
 
 export function send(message) {

@@ -15,7 +15,7 @@ from chat.admin import streams
 from chat.admin.inbox import live, rows
 from chat.admin.inbox.panel import render_panel
 from chat.models import Case, Conversation, Message, Note, ToolCall
-from chat.turns import summaries
+from chat.turns import hub, summaries
 from tests.admin.test_transcript import wait_for, words
 from tests.support.cast import make_order
 from tests.support.clients import sse_fields
@@ -218,7 +218,7 @@ def test_both_pages_follow_a_case_and_the_next_one(api, script_for, alex, kim, m
             handoff.resolve(kim, api.id)
             api.http.post(api.path("handoff/"))
             wait_for(panel, "1 earlier case")
-    until(lambda: not live.watchers)
+    until(lambda: not hub.by_staff)
 
 
 def test_a_wait_grows_without_any_news(server, script_for, dana, alex, monkeypatch):

@@ -10,12 +10,14 @@ from chat.admin.inbox.rights import may_handle
 from chat.orders.gateway import run_with_orders
 from chat.refusals import Refusal, bad_request
 from chat.sessions import SignIn
+from chat.turns import hub
 from chat.views.frames import as_id
 from chat.views.guard import signed_in
 
 
 @signed_in("POST")
 async def act(request: HttpRequest, sign_in: SignIn, conversation_id: UUID) -> HttpResponseBase:
+    hub.acknowledge(sign_in)
     await run_with_orders(_perform, sign_in.customer, conversation_id, request.POST)
     return HttpResponse(status=204)
 

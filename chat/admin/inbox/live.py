@@ -18,24 +18,22 @@ from chat.orders.gateway import run_with_orders
 from chat.refusals import Refusal, not_found
 from chat.rendering.partials import partial
 from chat.sessions import SignIn
+from chat.turns import hub
 from chat.turns.hub import Watcher
 from chat.views.guard import signed_in
-from chat.views.streams import as_page_events, event_stream, hold_until_closed
+from chat.views.streams import page_stream
 
 # Waits grow, and titles and orders change, without any news.
 REDRAW_SECONDS = 20.0
 # A burst of news costs one redraw.
 REST_SECONDS = 0.25
-NO_CONVERSATION = UUID(int=0)
-
-watchers: set[Watcher] = set()
+# These pages show all cases, and watch this in place of a conversation.
+INBOX = UUID(int=0)
 
 
 @bus.on("inbox")
 def note_change() -> None:
-    for watcher in watchers:
-        watcher.transcript_changed = True
-        watcher.wake()
+    hub.note_change(str(INBOX))
 
 
 @signed_in("GET")
@@ -63,9 +61,8 @@ def _admit_to_case(sign_in: SignIn, conversation_id: UUID) -> None:
 
 
 def _follow(request: HttpRequest, sign_in: SignIn, render: Callable[[], dict[str, str]]) -> HttpResponseBase:
-    watcher = Watcher(sign_in, NO_CONVERSATION, is_staff=True)
-    hold_until_closed(request, streams.watching(watcher, watchers.add, watchers.remove))
-    return event_stream(watcher, as_page_events(_frames(watcher, render)))
+    watcher = streams.watch(request, sign_in, INBOX)
+    return page_stream(watcher, _frames(watcher, render))
 
 
 async def _frames(watcher: Watcher, render: Callable[[], dict[str, str]]) -> AsyncIterator[str]:

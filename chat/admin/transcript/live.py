@@ -20,16 +20,15 @@ from chat.turns.feed import Feed
 from chat.turns.hub import Watcher
 from chat.views.frames import LiveReply, as_id
 from chat.views.guard import signed_in
-from chat.views.streams import as_page_events, event_stream, hold_until_closed
+from chat.views.streams import page_stream
 
 
 @signed_in("GET")
 async def frames(request: HttpRequest, sign_in: SignIn, conversation_id: UUID) -> HttpResponseBase:
     conversation = await run_db(_admit, sign_in, conversation_id)
-    watcher = Watcher(sign_in, conversation_id, is_staff=True)
-    hold_until_closed(request, streams.watching(watcher, hub.add, hub.remove))
+    watcher = streams.watch(request, sign_in, conversation_id)
     first, last = (as_id(request.GET.get(name, "")) for name in ("first", "last"))
-    return event_stream(watcher, as_page_events(LiveTranscript(watcher, conversation, first, last).frames()))
+    return page_stream(watcher, LiveTranscript(watcher, conversation, first, last).frames())
 
 
 def _admit(sign_in: SignIn, conversation_id: UUID) -> Conversation:

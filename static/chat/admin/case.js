@@ -1,12 +1,11 @@
 // The case page's buttons and drafts. What they change comes back over the page's streams.
 
 import { keep, recall } from "../storage.js";
-import { follow } from "./live.js";
+import { follow, post } from "./live.js";
 
 const [page, overview, reply, note] = ["case", "overview", "reply", "note"].map((id) => document.getElementById(id));
 const { act: address, live, csrf } = page.dataset;
 const FAILED = "That did not work. Check your connection and try again.";
-const PATIENCE_MS = 15000;
 const busy = new Set();
 
 // Resolves to whether it was done. If not, `place` says why.
@@ -14,8 +13,7 @@ async function act(place, fields) {
   if (busy.has(place)) return false;
   busy.add(place);
   for (const refusal of page.querySelectorAll(".refusal")) refusal.textContent = "";
-  const post = { method: "POST", headers: { "X-CSRFToken": csrf }, body: new URLSearchParams(fields) };
-  const response = await fetch(address, { ...post, signal: AbortSignal.timeout(PATIENCE_MS) }).catch(() => null);
+  const response = await post(address, csrf, fields);
   busy.delete(place);
   if (response?.ok) return true;
   if (response?.status === 401) location.reload();

@@ -1,46 +1,47 @@
-// Applies a staff page's event stream, and says in `line` whether the page is live.
+// Applies a staff page's event stream, and says in `status` whether the page is live.
 
-const RETRY_MS = 5000;
+import { expectBeat, keepLine, reach } from "../liveness.js";
 
 // With `peekMs`, a tab in the background fetches one frame that often.
-export function follow(address, line, { around = (swap) => swap(), peekMs } = {}) {
+export function follow(address, status, { around = (swap) => swap(), peekMs } = {}) {
   let source = null;
-  let timer = 0;
   let applied = Promise.resolve();
 
-  function say(state, words) {
-    if (line.dataset.line === state) return;
-    line.dataset.line = state;
-    line.textContent = words;
+  function say(isLive) {
+    const state = isLive ? "live" : "lost";
+    if (status.dataset.line === state) return;
+    status.dataset.line = state;
+    status.textContent = isLive ? "Live" : "Not live. Trying again…";
   }
 
-  function disconnect(againInMs) {
-    clearTimeout(timer);
-    source?.close();
-    if (againInMs) timer = setTimeout(connect, againInMs);
-  }
-
-  function connect() {
-    disconnect();
-    source = new EventSource(address);
-    source.onopen = () => say("live", "Live");
+  function open() {
+    if (document.hidden && !peekMs) return line.disconnect();
+    const url = new URL(address, location);
+    url.searchParams.set("page", line.name);
+    source = new EventSource(url);
     source.onmessage = ({ data: text }) => {
-      const swap = () => htmx.swap({ sourceElement: line, target: line, swap: "none", text });
+      if (line.heard(text)) return;
+      const swap = () => htmx.swap({ sourceElement: status, target: status, swap: "none", text });
       applied = applied.then(() => around(swap)).catch(console.error);
-      if (document.hidden) disconnect(peekMs);
+      rest();
     };
-    source.onerror = () => {
-      disconnect(RETRY_MS);
-      say("lost", "Not live. Trying again…");
-    };
+    source.onerror = line.lost;
     source.addEventListener("signed-out", () => {
-      disconnect();
+      line.disconnect();
       location.reload();
     });
   }
 
   // A browser allows six streams to a site, so a tab in the background gives its own up, and catches up later.
-  const adjust = () => (document.hidden ? disconnect(peekMs) : connect());
-  document.addEventListener("visibilitychange", adjust);
-  adjust();
+  const rest = () => document.hidden && line.disconnect(peekMs);
+  const line = keepLine({ open, close: () => source?.close(), say });
+  document.addEventListener("visibilitychange", rest);
+  line.connect();
+}
+
+// Resolves to null if the server could not be reached. What has a client_id is safe to send a second time.
+export async function post(address, csrf, fields) {
+  const options = { method: "POST", headers: { "X-CSRFToken": csrf }, body: new URLSearchParams(fields) };
+  expectBeat();
+  return (await reach(address, options)) ?? (fields.client_id ? reach(address, options) : null);
 }
