@@ -127,7 +127,7 @@ export async function act(fields) {
 // A GET, or with fields a POST. Resolves to the body, or rejects with words for the customer.
 export async function request(address, fields) {
   const post = fields && { method: "POST", headers: { "X-CSRFToken": csrf }, body: new URLSearchParams(fields) };
-  const response = await reach(address, post);
+  const response = await reach(address, post, !post);
   if (response?.ok) return response.text();
   if (response?.status === 401) signInAgain();
   const refusal = await response?.json().catch(() => null);

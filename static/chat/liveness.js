@@ -103,7 +103,8 @@ export function keepLine({ open, close, say }) {
 export const expectBeat = () => lines.dispatchEvent(new Event("sent"));
 
 // Like fetch(), but resolves to null on failure, and as soon as the page finds its connections dead.
-export async function reach(address, options) {
+// What is safe to `repeat` then gets one more try, on a new connection.
+export async function reach(address, options, repeat = false) {
   const request = new AbortController();
   const timer = setTimeout(() => {
     request.abort();
@@ -113,5 +114,5 @@ export async function reach(address, options) {
   const response = await fetch(address, { ...options, signal: request.signal }).catch(() => null);
   requests.delete(request);
   clearTimeout(timer);
-  return response;
+  return repeat && request.signal.aborted ? reach(address, options) : response;
 }

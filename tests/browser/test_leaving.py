@@ -32,6 +32,8 @@ async def page(visitors, dana, gate, transport, monkeypatch):
     await page.goto("/")
     await ask(page)
     await expect(log(page)).to_contain_text("So far")
+    # The browser hears of the new address a moment after the page sets it.
+    await page.wait_for_url("**/c/*/")
     return page
 
 

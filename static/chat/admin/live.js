@@ -40,8 +40,8 @@ export function follow(address, status, { around = (swap) => swap(), peekMs } = 
 }
 
 // Resolves to null if the server could not be reached. What has a client_id is safe to send a second time.
-export async function post(address, csrf, fields) {
+export function post(address, csrf, fields) {
   const options = { method: "POST", headers: { "X-CSRFToken": csrf }, body: new URLSearchParams(fields) };
   expectBeat();
-  return (await reach(address, options)) ?? (fields.client_id ? reach(address, options) : null);
+  return reach(address, options, Boolean(fields.client_id));
 }
