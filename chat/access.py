@@ -32,9 +32,9 @@ def belongs_to_another(customer: Customer, key: str) -> bool:
     return Order.objects.filter(key=key).exclude(customer_id=customer.pk).exists()
 
 
-def last_order_change() -> datetime | None:
+def newest_order_stated_at() -> datetime | None:
     """The same for every customer, so it tells nobody about anybody's order."""
-    return Order.objects.order_by("-updated_at").values_list("updated_at", flat=True).first()
+    return Order.objects.order_by("-pk").values_list("stated_at", flat=True).first()
 
 
 def conversations(customer: Customer) -> QuerySet[Conversation]:

@@ -25,18 +25,18 @@ class OrderImportAdmin(admin.ModelAdmin):
     list_display = [
         "file_name",
         "imported_at",
-        "source",
+        "by",
         "format",
         "finished_at",
         "created",
         "updated",
         "unchanged",
+        "skipped",
     ]
     list_select_related = ["uploaded_by"]
     change_list_template = "admin/orders/list.html"
 
-    @admin.display(description="By")
-    def source(self, record: OrderImport) -> str:
+    def by(self, record: OrderImport) -> str:
         return str(record.uploaded_by or "Command")
 
     def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:

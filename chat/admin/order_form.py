@@ -5,18 +5,35 @@ from typing import Any
 
 from django import forms
 from django.contrib.auth import get_user_model
+from django.core.validators import MinValueValidator
 
 from chat.admin.filters import customer_ids
 from chat.models import Order, order_key
 from chat.orders.importing import ImportRefused, cells
 from chat.orders.importing.numbers import spelled
 from chat.orders.importing.owners import Owners
-from chat.orders.importing.parsed import identity
+from chat.orders.writer.statement import identity
 
 
 class AmountInput(forms.NumberInput):
     def format_value(self, value: Any) -> str | None:
         return spelled(value) if isinstance(value, Decimal) else super().format_value(value)
+
+
+def at_least(least: int, form: forms.ModelForm, name: str) -> Any:
+    """Only for what staff type. A shop's own data may hold a discount line, or an item that was removed."""
+    value = form.cleaned_data[name]
+    if value is not None and name in form.changed_data:
+        MinValueValidator(least)(value)
+    return value
+
+
+class ItemForm(forms.ModelForm):
+    def clean_quantity(self) -> Any:
+        return at_least(1, self, "quantity")
+
+    def clean_unit_price(self) -> Any:
+        return at_least(0, self, "unit_price")
 
 
 class OrderForm(forms.ModelForm):
@@ -66,10 +83,19 @@ class OrderForm(forms.ModelForm):
         except ValueError as error:
             raise forms.ValidationError(f"This {error}") from None
 
+    def clean_total(self) -> Any:
+        return at_least(0, self, "total")
+
+    def clean_refunded(self) -> Any:
+        return at_least(0, self, "refunded")
+
     def clean(self) -> dict[str, Any]:
         data, changed = self.cleaned_data, self.changed_data
         if "status" in changed and "source_status" not in changed:
             data["source_status"] = ""  # The assistant reads both, and they would disagree.
+        total, refunded = data.get("total"), data.get("refunded")
+        if {"total", "refunded"} & set(changed) and total is not None and refunded and refunded > total:
+            self.add_error("refunded", f"A refund cannot be more than the total, {spelled(total)}.")
         email = data.get("email", "").lower()
         if email and email != self.instance.email.lower() and "customer" not in changed:
             try:

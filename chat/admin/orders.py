@@ -3,6 +3,7 @@ from typing import Any
 
 from django.contrib import admin
 from django.contrib.auth import get_user_model
+from django.db import transaction
 from django.db.models import DecimalField, F, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
@@ -11,9 +12,14 @@ from django.utils.text import Truncator
 
 from chat.admin import order_search
 from chat.admin.imports import OrderImportAdmin, may_import
-from chat.admin.order_form import AmountInput, OrderForm
+from chat.admin.order_edits import statement
+from chat.admin.order_form import AmountInput, ItemForm, OrderForm
+from chat.admin.order_lines import PagedInline, page_query
+from chat.admin.stale import RefusesStaleSaves
 from chat.models import Conversation, Order, OrderImport, OrderItem, OrderLookup, Shipment
+from chat.orders import writer
 from chat.orders.importing.numbers import spelled
+from chat.orders.writer.statement import STAFF
 
 SHOWN_CONVERSATIONS = 50
 AMOUNTS: Any = {DecimalField: {"widget": AmountInput}}
@@ -21,16 +27,15 @@ AMOUNTS: Any = {DecimalField: {"widget": AmountInput}}
 admin.site.register(OrderImport, OrderImportAdmin)
 
 
-class ItemInline(admin.TabularInline):
+class ItemInline(PagedInline):
     model = OrderItem
-    extra = 0
+    form = ItemForm
     verbose_name = "item"
     formfield_overrides = AMOUNTS
 
 
-class ShipmentInline(admin.TabularInline):
+class ShipmentInline(PagedInline):
     model = Shipment
-    extra = 0
 
 
 class CarrierFilter(admin.SimpleListFilter):
@@ -57,7 +62,7 @@ class OwnerFilter(admin.SimpleListFilter):
 
 
 @admin.register(Order)
-class OrderAdmin(admin.ModelAdmin):
+class OrderAdmin(RefusesStaleSaves):
     form = OrderForm
     formfield_overrides = AMOUNTS
     inlines = [ItemInline, ShipmentInline]
@@ -130,10 +135,32 @@ class OrderAdmin(admin.ModelAdmin):
         context = {"conversations": found[:SHOWN_CONVERSATIONS], "more": found[SHOWN_CONVERSATIONS:].count()}
         return render_to_string("admin/orders/conversations.html", context)
 
+    def changeform_view(
+        self,
+        request: HttpRequest,
+        object_id: str | None = None,
+        form_url: str = "",
+        extra_context: Any = None,
+    ) -> HttpResponse:
+        arguments = (request, object_id, form_url or page_query(request), extra_context)
+        if request.method != "POST":
+            return super().changeform_view(*arguments)
+        with transaction.atomic():
+            writer.lock()  # before the order's row, as an import takes them
+            return super().changeform_view(*arguments)
+
     def save_model(self, request: HttpRequest, obj: Order, form: Any, change: bool) -> None:
+        """The order itself is written together with its lines, in `save_related`."""
         if form.new_account:
             obj.customer = get_user_model()._base_manager.create(**form.new_account)
-        obj.save()
+
+    def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
+        obj = form.instance
+        for formset in formsets:
+            formset.save(commit=False)  # only lists what was added, changed and deleted
+        if form.has_changed() or any(formset.has_changed() for formset in formsets):
+            writer.write(writer.Source(STAFF, by_hand=True), statement(form, formsets))
+            obj.pk = Order.objects.values_list("pk", flat=True).get(number=obj.number)
         if change and "number" in form.changed_data:
             OrderLookup.objects.filter(order_number=form.initial["number"]).update(order_number=obj.number)
         if obj.customer != form.former_owner:

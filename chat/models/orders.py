@@ -26,7 +26,7 @@ class OrderStatus(models.TextChoices):
 
 
 class Order(models.Model):
-    """Whatever the shop's data does not say stays null or blank."""
+    """Written by chat.orders.writer. Whatever no source says stays null or blank."""
 
     number = models.CharField(max_length=64, unique=True)
     key = models.CharField(max_length=128, editable=False, db_index=True)
@@ -47,11 +47,9 @@ class Order(models.Model):
     total = models.DecimalField(max_digits=15, decimal_places=3, null=True, blank=True)
     refunded = models.DecimalField(max_digits=15, decimal_places=3, null=True, blank=True)
     updated_at = models.DateTimeField(default=timezone.now, editable=False, db_index=True)
-    # When a file or staff last vouched for the details. A file from before then may not overwrite them.
+    # When the shop last vouched for the order, and what others said when. See chat.orders.writer.provenance.
     stated_at = models.DateTimeField(default=timezone.now, editable=False)
-    last_export = models.ForeignKey(
-        "OrderImport", models.SET_NULL, null=True, editable=False, db_index=False, related_name="+"
-    )
+    other_sources = models.JSONField(default=dict, db_default={}, editable=False)
 
     class Meta:
         indexes = [
@@ -76,6 +74,7 @@ class OrderItem(models.Model):
     quantity = models.PositiveIntegerField(null=True, blank=True)
     unit_price = models.DecimalField(max_digits=15, decimal_places=3, null=True, blank=True)
     fulfilment = models.CharField(max_length=40, blank=True)
+    added_by_staff = models.BooleanField(default=False, db_default=False, editable=False)
 
     class Meta:
         ordering = ["id"]
@@ -89,6 +88,8 @@ class Shipment(models.Model):
     carrier = models.CharField(max_length=100, blank=True)
     tracking_number = models.CharField(max_length=100, blank=True)
     shipped_at = models.DateTimeField(null=True, blank=True)
+    # The names of the sources that give it, parted by spaces. Blank if that is not known.
+    sources = models.CharField(max_length=100, default="", db_default="", editable=False)
 
     class Meta:
         ordering = ["id"]
@@ -99,7 +100,7 @@ class Shipment(models.Model):
 
 
 class OrderImport(models.Model):
-    """One import. The latest `finished_at` says how fresh the orders are, even if nothing changed."""
+    """One import. The shop's latest `finished_at` says how fresh the list of orders is."""
 
     file_name = models.CharField(max_length=255)
     imported_at = models.DateTimeField(default=timezone.now)
@@ -113,10 +114,12 @@ class OrderImport(models.Model):
         help_text="When the shop finished writing the file.",
     )
     format = models.CharField(max_length=20, blank=True)
-    newest_date = models.DateTimeField(null=True, blank=True, help_text="The latest event in the file.")
+    source = models.CharField(max_length=20, default="shop", db_default="shop")
+    digest = models.CharField(max_length=64, default="", db_default="", editable=False)
     created = models.PositiveIntegerField(default=0)
     updated = models.PositiveIntegerField(default=0)
     unchanged = models.PositiveIntegerField(default=0)
+    skipped = models.PositiveIntegerField(default=0, db_default=0)
 
     def __str__(self) -> str:
         return self.file_name

@@ -11,6 +11,8 @@ from django.db import transaction
 from django.utils import timezone
 
 from chat.models import Order, OrderStatus
+from chat.orders import writer
+from chat.orders.writer.statement import SHOP, Item, Parcel
 
 ACCOUNTS = ("dana", "omar", "admin")
 
@@ -75,9 +77,8 @@ def seed() -> dict[str, str]:
         elif not stored or account.email != _email(name):
             raise SeedRefused(f"The username {name} already belongs to an account that is not a sample.")
         accounts[name] = account
-    for sample in SAMPLES:
-        if sample.number not in stored:
-            _create(sample, accounts[sample.owner])
+    missing = [_statement(one, accounts[one.owner]) for one in SAMPLES if one.number not in stored]
+    writer.write(writer.Source(SHOP, by_hand=True), *missing)
     return passwords
 
 
@@ -95,12 +96,13 @@ def _stored_samples() -> set[str]:
     return {number for number, _ in stored}
 
 
-def _create(sample: Sample, customer: Any) -> None:
+def _statement(sample: Sample, customer: Any) -> writer.Statement:
     placed_at = timezone.now() - timedelta(days=sample.days_ago)
-    total = sum(quantity * Decimal(price) for _, quantity, price in sample.items)
-    order = Order.objects.create(
+    total = sum((quantity * Decimal(price) for _, quantity, price in sample.items), Decimal())
+    order = writer.Statement(
         number=sample.number,
-        customer=customer,
+        at=timezone.now(),
+        customer=customer.pk,
         email=_email(sample.owner),
         status=sample.status,
         placed_at=placed_at,
@@ -112,9 +114,7 @@ def _create(sample: Sample, customer: Any) -> None:
     partial = sample.status == OrderStatus.PARTIALLY_SHIPPED
     for position, (name, quantity, price) in enumerate(sample.items):
         fulfilment = ("unfulfilled" if position else "fulfilled") if partial else ""
-        order.items.create(name=name, quantity=quantity, unit_price=Decimal(price), fulfilment=fulfilment)
+        order.items.append(Item(name, "", quantity, Decimal(price), fulfilment))
     if sample.shipment:
-        carrier, tracking_number = sample.shipment
-        order.shipments.create(
-            carrier=carrier, tracking_number=tracking_number, shipped_at=placed_at + timedelta(days=1)
-        )
+        order.parcels.append(Parcel(*sample.shipment, placed_at + timedelta(days=1)))
+    return order

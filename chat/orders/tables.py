@@ -11,6 +11,8 @@ from chat import access
 from chat.access import Customer
 from chat.models import Order, OrderImport, OrderItem, Shipment, order_key
 from chat.orders.source import ItemData, OrderData, OrderSource, ShipmentData
+from chat.orders.writer.provenance import Provenance
+from chat.orders.writer.statement import SHOP
 
 _AS_STORED = (
     "number", "status", "placed_at", "eta", "currency", "total", "refunded", "email", "source_status",
@@ -33,29 +35,26 @@ class OrderTables(OrderSource):
 
 
 def in_full(orders: QuerySet[Order]) -> list[OrderData]:
-    found = list(orders.values("id", "updated_at", *_AS_STORED))
+    found = list(orders.values("id", "stated_at", "other_sources", *_AS_STORED))
     if not found:
         return []
-    ids, imported = [row["id"] for row in found], _last_import()
+    ids = [row["id"] for row in found]
     items, shipments = _by_order(OrderItem, ItemData, ids), _by_order(Shipment, ShipmentData, ids)
     return [
         OrderData(
             **{name: row[name] for name in _AS_STORED},
             items=items[row["id"]],
             shipments=shipments[row["id"]],
-            # Later than the import if staff edited it.
-            as_of=max(row["updated_at"], imported or row["updated_at"]),
+            as_of=Provenance(row["stated_at"], row["other_sources"]).vouched_at(),
         )
         for row in found
     ]
 
 
 def updated_at() -> datetime | None:
-    return _last_import() or access.last_order_change()
-
-
-def _last_import() -> datetime | None:
-    return OrderImport.objects.order_by("-finished_at").values_list("finished_at", flat=True).first()
+    """When new orders could last have come in: with the shop's export or, where there is none, by hand."""
+    exports = OrderImport.objects.filter(source=SHOP).order_by("-finished_at")
+    return exports.values_list("finished_at", flat=True).first() or access.newest_order_stated_at()
 
 
 def _by_order(model: Any, shape: Any, ids: list[int]) -> dict[int, list[Any]]:

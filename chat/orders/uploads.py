@@ -22,7 +22,8 @@ from django.db.models.functions import Length
 from django.utils import timezone
 
 from chat.models import OrderUpload
-from chat.orders.importing import ImportOptions, ImportRefused, apply_plan, plan_import
+from chat.orders.importing import ImportOptions, ImportRefused
+from chat.orders.importing.files import apply_import, plan_import
 from chat.orders.importing.preview import preview
 from chat.text import clean_text
 
@@ -112,15 +113,15 @@ def work(upload_id: UUID, run: int) -> None:
 
 def _outcome(upload: OrderUpload, progress: Any) -> dict[str, Any]:
     stated = upload.options.get("exported_at")
-    written = datetime.fromisoformat(stated) if stated else upload.written_at
+    options = ImportOptions(**upload.options | {"exported_at": stated and datetime.fromisoformat(stated)})
     with _on_disk(upload) as path:
-        plan = plan_import(path, ImportOptions(**upload.options | {"exported_at": written}), progress)
-    shown = preview(plan)
+        job = plan_import(path, options, progress, upload.written_at)
+    shown = preview(job)
     if upload.state == State.CHECKING:
         return {"state": State.READY, "preview": shown}
     if shown["digest"] != upload.preview["digest"]:
         return {"state": State.READY, "preview": shown, "message": _CHANGED}
-    apply_plan(plan, upload.file_name, progress, upload.user_id)
+    apply_import(job, upload.file_name, progress, upload.user_id)
     upload.parts.all().delete()
     return {"state": State.DONE, "preview": shown | {"updates": [], "additions": []}}
 

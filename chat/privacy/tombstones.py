@@ -12,7 +12,7 @@ from django.utils.encoding import force_bytes
 from chat.conf import conf
 from chat.models import Order, Tombstone, order_key
 from chat.orders.importing.options import ImportRefused
-from chat.orders.importing.parsed import identity
+from chat.orders.writer.statement import identity
 
 NOTE = "Skipped, as their customer was erased"
 KEY_LOST = (

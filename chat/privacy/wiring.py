@@ -8,13 +8,14 @@ from django.db.backends.signals import connection_created
 from django.db.models.signals import pre_delete, pre_save
 
 from chat.models import Conversation
-from chat.orders.importing.plan import BARS
+from chat.orders.writer.plan import ADDRESS_BARS, BARS
 from chat.privacy import addresses, deleting, sqlite_file, tombstones
 
 
 def connect() -> None:
     connection_created.connect(sqlite_file.prepare_connection)
     BARS[tombstones.NOTE] = tombstones.barred
+    ADDRESS_BARS.append(tombstones.erased_addresses)
     receivers: dict[Any, Any] = {
         Conversation: deleting.before_conversation_is_deleted,
         get_user_model(): deleting.before_user_is_deleted,

@@ -10,6 +10,7 @@ from django.urls import reverse
 from chat import access
 from chat.models import Conversation, Order, OrderLookup, ToolCall
 from chat.orders import lookup
+from tests.admin.forms import submit
 from tests.support.cast import make_order, make_user
 
 LIST = "/admin/chat/order/"
@@ -30,14 +31,8 @@ def page_of(number):
 
 
 def edit(client, path, **changes):
-    form = client.get(path).context["adminform"].form
-    shown = {
-        name: form[name].value() or "" for name in ("number", "email", "customer", "status", "source_status")
-    }
-    no_lines = {
-        f"{lines}-{count}_FORMS": 0 for lines in ("items", "shipments") for count in ("TOTAL", "INITIAL")
-    }
-    return client.post(path, shown | no_lines | changes, follow=True)
+    response = submit(client, client.get(path), changes)
+    return client.get(response.url) if response.status_code == 302 else response
 
 
 def look_up(customer, number, title=""):

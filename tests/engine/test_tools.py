@@ -7,7 +7,7 @@ import pytest
 
 from chat import access
 from chat.background import run_db
-from chat.models import OrderImport, ToolCall, Turn
+from chat.models import Order, OrderImport, ToolCall, Turn
 from chat.orders import describe
 from chat.orders.source import ItemData, OrderData, ShipmentData
 from chat.tools import ToolContext, registry
@@ -113,7 +113,9 @@ async def test_a_round_runs_only_so_many_calls(call):
 
 
 async def test_every_lookup_says_when_the_data_was_updated(call):
-    await run_db(OrderImport.objects.create, finished_at=datetime(2099, 1, 2, 3, 4, tzinfo=UTC))
+    updated = datetime(2099, 1, 2, 3, 4, tzinfo=UTC)
+    await run_db(OrderImport.objects.create, finished_at=updated)
+    await run_db(Order.objects.update, stated_at=updated)
     results = [await call("get_order", order_id=typed) for typed in ("A-1042", "B-2001", "Z-9")]
     for result in [*results, await call("list_orders", product="nothing")]:
         assert result.data["data_updated_at"] == "2099-01-02T03:04+00:00"

@@ -8,6 +8,11 @@ from django.core.management import CommandError, call_command
 from chat.models import Order, OrderImport, OrderItem, Shipment
 
 
+@pytest.fixture(autouse=True)
+def files_are_at_rest(monkeypatch):
+    monkeypatch.setattr("chat.orders.importing.unfinished.QUIET_SECONDS", 0)
+
+
 @pytest.fixture
 def load(db, tmp_path):
     """Runs import_orders on the given text or bytes and returns what it printed."""
@@ -18,7 +23,7 @@ def load(db, tmp_path):
         if saved:
             os.utime(path, (saved.timestamp(),) * 2)
         out = StringIO()
-        call_command("import_orders", str(path), *options, stdout=out)
+        call_command("import_orders", str(path), *options, stdout=out, stderr=out)
         return out.getvalue()
 
     return run
@@ -32,10 +37,10 @@ def refusal(load):
         models = (Order, OrderItem, Shipment, OrderImport, get_user_model())
         return [list(model.objects.values()) for model in models]
 
-    def run(content, *options):
+    def run(content, *options, **more):
         before = everything()
         with pytest.raises(CommandError) as raised:
-            load(content, *options)
+            load(content, *options, **more)
         assert everything() == before
         return str(raised.value)
 

@@ -9,7 +9,9 @@ from django.db import connection
 from django.utils import timezone
 
 from chat.models import Conversation, Order, Turn
-from chat.orders.importing import ImportOptions, apply, apply_plan, plan_import
+from chat.orders.importing import ImportOptions
+from chat.orders.importing.files import apply_import, plan_import
+from chat.orders.writer import apply
 from chat.simulator import Reply
 from chat.turns import queue, saving
 
@@ -28,7 +30,7 @@ def test_a_customer_is_answered_at_every_stage_of_an_import(api, claude, tmp_pat
             answers[stage] = api.ask()["answer"]
 
     (path := tmp_path / "orders.csv").write_text(orders(1000))
-    apply_plan(plan_import(path, ImportOptions(), chat), path.name, chat)
+    apply_import(plan_import(path, ImportOptions(), chat), path.name, chat)
     assert answers == dict.fromkeys(["Reading", "Comparing", "Preparing", "Saving"], "Here.")
     assert Order.objects.count() == 1001
 

@@ -1,11 +1,14 @@
 """Shopify's and WooCommerce's exports."""
 
+import csv
+import json
 from datetime import UTC, datetime
 from decimal import Decimal
+from io import StringIO
 
 import pytest
 
-from chat.models import Order, OrderItem
+from chat.models import Order, OrderItem, Shipment
 
 SHOPIFY = (
     "Name,Email,Financial Status,Fulfillment Status,Fulfilled at,Currency,Total,Created at,Cancelled at,"
@@ -78,6 +81,84 @@ def test_an_export_that_knows_no_delivery_leaves_a_delivered_order_delivered(loa
     load("order_id,status\n1071,delivered\n")
     assert "Left alone" not in load(WOO.replace("37.25", "40"))
     assert Order.objects.values_list("status", "total").get() == ("delivered", 40)
+
+
+CUT = "Name,Email,Financial Status\n#1,kim@shop.test,{}\n"
+FULL = "Name,Email,Financial Status,Fulfillment Status,Cancelled at\n#1,kim@shop.test,{}\n"
+
+
+@pytest.mark.parametrize("earlier", ["pending", "expired", "voided", "refunded"])
+def test_a_payment_in_a_newer_cut_ends_the_status_that_the_payment_gave(load, earlier):
+    load(CUT.format(earlier))
+    assert "1 updated" in load(CUT.format("paid"))
+    assert Order.objects.values_list("status", "source_status").get() == ("", "paid")
+
+
+@pytest.mark.parametrize(
+    ("cells", "cut", "status"),
+    [
+        ("paid,fulfilled,", CUT.format("paid"), "shipped"),
+        ("pending,fulfilled,", CUT.format("pending"), "shipped"),
+        ("paid,unfulfilled,", CUT.format("paid"), "processing"),
+        ("paid,unfulfilled,2025-05-12", CUT.format("paid"), "cancelled"),
+        ("paid,fulfilled,", CUT.format("refunded"), "refunded"),
+        ("refunded,fulfilled,", "Name,Email,Fulfillment Status\n#1,,fulfilled\n", "refunded"),
+        ("pending,unfulfilled,", "Name,Email,Fulfillment Status\n#1,,unfulfilled\n", "pending"),
+        ("pending,unfulfilled,", "Name,Email,Fulfillment Status\n#1,,fulfilled\n", "shipped"),
+    ],
+)
+def test_a_cut_leaves_a_status_that_only_its_missing_columns_could_change(load, cells, cut, status):
+    load(FULL.format(cells))
+    load(cut)
+    assert Order.objects.get().status == status
+
+
+def woo(**cells):
+    text = StringIO()
+    row = {"order_number": 7, "billing_email": "kim@shop.test", "status": "completed", "line_item_1": ""}
+    csv.writer(text).writerows(zip(*(row | cells).items(), strict=True))
+    return text.getvalue()
+
+
+def test_woocommerce_refunds_add_up_and_their_reasons_are_not_read(load):
+    first = "amount:5.50|reason:Chipped; amount:99 was asked|date:2026-03-26 10:00:00"
+    load(woo(refund_items=f"{first};amount:2|reason:|date:2026-03-27 10:00:00"))
+    assert Order.objects.values_list("status", "refunded").get() == ("shipped", Decimal("7.5"))
+    load(woo(refund_items=""))
+    assert Order.objects.get().refunded is None
+
+
+TRACKING = "meta:_wc_shipment_tracking_items"
+UPS = {"tracking_provider": "ups", "tracking_number": "1Z1", "date_shipped": "1774483200"}
+OWN = {"tracking_provider": "", "custom_tracking_provider": "Bike post", "tracking_number": 42}
+
+
+@pytest.mark.parametrize("entries", [[UPS, OWN], {"1": UPS, "2": OWN}], ids=["list", "object"])
+def test_woocommerce_tracking_becomes_shipments(load, settings, entries):
+    settings.TIME_ZONE = "America/New_York"
+    load(woo(**{TRACKING: json.dumps(entries)}))
+    assert list(Shipment.objects.values_list("carrier", "tracking_number", "shipped_at")) == [
+        ("ups", "1Z1", datetime(2026, 3, 26, 4, tzinfo=UTC)),
+        ("Bike post", "42", None),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("column", "cell"),
+    [(TRACKING, "1Z1"), (TRACKING, "[1]"), (TRACKING, "7"), ("refund_items", "amount:|reason:")],
+)
+def test_a_packed_cell_that_cannot_be_read_is_refused(refusal, column, cell):
+    assert f"Row 2: {column}" in refusal(woo(**{column: cell}))
+
+
+def test_woocommerces_row_per_item_gives_items_and_counts_a_refund_once(load):
+    order = "7,kim@shop.test,completed,amount:5|reason:|date:2026-03-26"
+    load(
+        "order_number,billing_email,status,refund_items,item_name,item_sku,item_quantity,item_total\n"
+        f"{order},Wool &amp; silk,S-1,2,29.00\n{order},Mug,,1,8.25\n"
+    )
+    assert items() == [("Wool & silk", 2, Decimal("14.5"), ""), ("Mug", 1, Decimal("8.25"), "")]
+    assert Order.objects.get().refunded == 5
 
 
 def test_woocommerces_analytics_report_is_refused_with_the_reason(refusal):

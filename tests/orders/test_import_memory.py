@@ -1,4 +1,5 @@
-from chat.orders.importing import ImportOptions, apply_plan, plan_import
+from chat.orders.importing import ImportOptions
+from chat.orders.importing.files import apply_import, plan_import
 
 
 def test_a_plan_holds_what_repeats_once_and_no_lines_that_stay_as_they_are(db, tmp_path):
@@ -10,11 +11,11 @@ def test_a_plan_holds_what_repeats_once_and_no_lines_that_stay_as_they_are(db, t
         return plan_import(path, ImportOptions())
 
     new = plan("processing")
-    one, same, double = (change.order.items[0] for change in new.created)
+    one, same, double = (change.order.items[0] for change in new.plan.created)
     assert one is same
     assert one.unit_price is double.unit_price
-    apply_plan(new, "new.csv")
-    first, second, _ = plan("completed").updated
+    apply_import(new, "new.csv")
+    first, second, _ = plan("completed").plan.updated
     assert first.order.items == []
     assert first.order.email is second.order.email
     assert first.fields is second.fields

@@ -2,6 +2,7 @@ import pytest
 from allauth.account.models import EmailAddress
 
 from chat.models import Order
+from chat.privacy import tombstones
 
 
 def file(email, number=1):
@@ -47,6 +48,29 @@ def test_an_order_moves_to_another_customer_only_on_request(load, refusal, kim):
     assert "--reassign" in refusal(file("lee@shop.test"))
     assert "Moved to another customer: 1" in load(file("lee@shop.test"), "--reassign")
     assert owner().email == "lee@shop.test"
+
+
+@pytest.mark.parametrize(("stored", "stated"), [("kim@shop.test", ""), ("", "lee@shop.test"), ("", "")])
+def test_another_shops_order_with_the_same_number_is_refused(load, refusal, stored, stated):
+    header = "order_id,email,status,placed_at,item\n"
+    load(header + f"#1003,{stored},shipped,2026-03-01 09:30,Mug\n")
+    stranger = header + f"1003,{stated},pending,2026-03-02,Pills\n"
+    assert "Row 2: order 1003 was placed on 2026-03-02, but the stored #1003" in refusal(stranger)
+    assert "1 updated" in load(stranger, "--reassign")
+
+
+@pytest.mark.parametrize("row", ["kim@shop.test,shipped,2026-03-02", ",shipped,2026-03-01"])
+def test_the_same_email_or_the_same_day_shows_that_it_is_the_same_order(load, row):
+    load("order_id,email,status,placed_at\n#1003,kim@shop.test,shipped,2026-03-01 09:30\n")
+    assert "1 updated" in load(f"order_id,email,status,placed_at\n1003,{row}\n")
+
+
+def test_an_erased_address_is_not_put_back_on_another_accounts_order(load, kim):
+    load(file("lee@shop.test"))
+    Order.objects.update(customer=kim, email="")
+    tombstones.add([], ["lee@shop.test"])
+    load(file("lee@shop.test"), "--reassign")
+    assert Order.objects.values_list("customer", "email").get() == (kim.pk, "")
 
 
 def test_an_owner_set_by_staff_survives_a_repeat(load, kim):

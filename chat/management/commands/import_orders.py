@@ -10,12 +10,13 @@ from tqdm import tqdm
 
 from chat.models import OrderStatus
 from chat.orders import gateway, uploads
-from chat.orders.importing import ImportOptions, ImportRefused, apply_plan, plan_import
+from chat.orders.importing import ImportOptions, ImportRefused
 from chat.orders.importing.dates import DATE_ORDERS, aware
+from chat.orders.importing.files import apply_import, plan_import
 from chat.orders.importing.memory import rare_collections
 from chat.orders.importing.numbers import DECIMAL_MARKS
 from chat.orders.importing.options import KEEP_CHOICES, SWITCHES, flag, read_pair
-from chat.orders.importing.summary import summarise
+from chat.orders.importing.summary import listed, summarise
 
 
 def pair(choices: Sequence[str]) -> Callable[[str], tuple[str, str]]:
@@ -81,13 +82,15 @@ class Command(BaseCommand):
 
         try:
             with bar, rare_collections():
-                plan = plan_import(file, options, progress)
+                job = plan_import(file, options, progress)
                 if not dry_run:
-                    apply_plan(plan, file.name, progress)
+                    apply_import(job, file.name, progress)
                     uploads.forget_old()
         except ImportRefused as refusal:
             raise CommandError(f"{refusal}\nNothing was imported.") from None
         if given["verbosity"]:
-            self.stdout.write("\n".join(summarise(plan)))
+            self.stdout.write("\n".join(summarise(job)))
+        elif skipped := listed(job.skipped()):
+            self.stderr.write("\n".join(skipped))
         if dry_run:
             self.stdout.write("This was a dry run: nothing was written.")

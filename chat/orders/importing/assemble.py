@@ -8,7 +8,9 @@ from django.utils import timezone
 
 from chat.orders.importing import cells
 from chat.orders.importing.options import ImportOptions, ImportRefused, quoted
-from chat.orders.importing.parsed import Item, Parcel, ParsedFile, ParsedOrder, identity
+from chat.orders.importing.parsed import ParsedFile
+from chat.orders.writer.lines import fold_untracked
+from chat.orders.writer.statement import Item, Parcel, Statement, identity
 
 MAX_ORDERS = 250_000
 MAX_LINES_PER_ORDER = 5000
@@ -25,13 +27,18 @@ def assemble(
     options: ImportOptions,
     *,
     format: str,
-    lists_all_items: bool,
+    also_gives: Iterable[str] = (),
     number_column: str = "order_id",
 ) -> ParsedFile:
-    orders: dict[str, ParsedOrder] = {}
+    """`also_gives` names the columns of our own format that the file has in another shape."""
+    columns = frozenset({*positions, *also_gives})
+    # Who ordered, and when, is never taken back. A file without statuses may name only some of the items.
+    covers = columns - {"email", "placed_at"} | ({"items"} if "status" in columns else set())
+    without_items = covers - {"items"}
+    orders: dict[str, Statement] = {}
     parcels: dict[tuple[str, str], int] = {}
     make_item = lru_cache(8192)(Item)  # Orders share one copy of an item that many of them have.
-    now, newest, order = timezone.now(), None, None
+    now, order = timezone.now(), None
     for row, values in rows:
         number = values.get("order_id", "")
         if order is None or number != order.number:
@@ -42,20 +49,23 @@ def assemble(
             if (order := orders.get(key := identity(number))) is None:
                 if len(orders) == MAX_ORDERS:
                     raise ImportRefused(f"The file has more than {MAX_ORDERS:,} orders. Split it.")
-                order = orders[key] = ParsedOrder(number, row, lists_all_items=lists_all_items)
+                order = orders[key] = Statement(number, now, covers=covers, row=row)
         _take_currency_signs(values, row)
         _add_details(order, values, row, options)
         _add_item(order, values, row, make_item)
+        if "item" not in values and "tracking_number" not in values:
+            order.covers = without_items  # The blank may stand for an item that is stored.
         _add_parcels(order, values, row, options, parcels)
         if max(len(order.items), len(order.parcels)) > MAX_LINES_PER_ORDER:
             raise ImportRefused(f"order {number} has over {MAX_LINES_PER_ORDER:,} items or shipments.", row)
-        for column in ("placed_at", "shipped_at", "cancelled_at"):
-            if (moment := values.get(column)) and (newest is None or moment > newest) and moment <= now:
-                newest = moment
+    for order in orders.values():
+        if "status" in columns and not order.has_status:
+            order.covers = frozenset()  # Such rows only add to an order.
+        if len(order.parcels) > 1:
+            order.parcels = fold_untracked(order.parcels)
     used = set(positions.values())
     ignored = [name.strip() for at, name in enumerate(header) if at not in used and name.strip()]
-    has_emails = "email" in positions or "customer_email" in positions
-    return ParsedFile(list(orders.values()), has_emails, ignored, format, newest)
+    return ParsedFile(list(orders.values()), columns, ignored, format)
 
 
 def _take_currency_signs(values: dict[str, Any], row: int) -> None:
@@ -71,7 +81,7 @@ def _take_currency_signs(values: dict[str, Any], row: int) -> None:
             raise ImportRefused(f"{column} is in {sign}, but the currency is {stated}. Correct one.", row)
 
 
-def _add_details(order: ParsedOrder, values: dict[str, Any], row: int, options: ImportOptions) -> None:
+def _add_details(order: Statement, values: dict[str, Any], row: int, options: ImportOptions) -> None:
     for column in ORDER_COLUMNS:
         if column not in values:
             continue
@@ -84,7 +94,7 @@ def _add_details(order: ParsedOrder, values: dict[str, Any], row: int, options: 
             order.source_status = word
 
 
-def _replaces(order: ParsedOrder, column: str, old: Any, new: Any, row: int, options: ImportOptions) -> bool:
+def _replaces(order: Statement, column: str, old: Any, new: Any, row: int, options: ImportOptions) -> bool:
     if old in (None, ""):
         return True
     if column not in options.keep:
@@ -96,7 +106,7 @@ def _replaces(order: ParsedOrder, column: str, old: Any, new: Any, row: int, opt
     return options.keep[column] == "last"
 
 
-def _add_item(order: ParsedOrder, values: dict[str, Any], row: int, make_item: Callable[..., Item]) -> None:
+def _add_item(order: Statement, values: dict[str, Any], row: int, make_item: Callable[..., Item]) -> None:
     if "item" in values:
         get = values.get
         order.items.append(
@@ -106,12 +116,10 @@ def _add_item(order: ParsedOrder, values: dict[str, Any], row: int, make_item: C
         )
     elif detail := next((column for column in ITEM_DETAILS if column in values), None):
         raise ImportRefused(f"item is blank, but {detail} is not. Name the item.", row)
-    elif "tracking_number" not in values:
-        order.lists_all_items = False  # The blank may stand for an item that is stored.
 
 
 def _add_parcels(
-    order: ParsedOrder,
+    order: Statement,
     values: dict[str, Any],
     row: int,
     options: ImportOptions,

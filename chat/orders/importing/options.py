@@ -21,10 +21,10 @@ class ImportOptions:
 
 
 SWITCHES = {
-    "reassign": "let the file move orders to another customer",
+    "reassign": "let the file move orders to another customer or, without an email, to another date",
     "skip_unknown": "leave out orders that are not stored and that the file cannot create",
     "allow_rollback": "apply the file even where what is stored seems newer",
-    "replace_shipments": "drop an order's stored shipments when the file lists other tracking numbers",
+    "replace_shipments": "let the file's tracking numbers replace those from other sources too",
 }
 KEEP_CHOICES = ("first", "last")
 

@@ -1,61 +1,20 @@
-"""What a file says about its orders, in any format. None and blank mean that it does not say."""
+"""What a file says about its orders, in any format."""
 
-import re
-import unicodedata
-from dataclasses import dataclass, field
-from datetime import date, datetime
-from decimal import Decimal
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass
 
-ORDER_FIELDS = ("email", "status", "source_status", "placed_at", "eta", "currency", "total", "refunded")
-
-
-def identity(number: str) -> str:
-    """Equal for spellings of one order: `#a1` and `A1`, `1.071` and `1071`, but not `1-23` and `12-3`."""
-    name = unicodedata.normalize("NFKC", number).lstrip("# ").rstrip().casefold()
-    return name.replace(".", "") if "." in name and re.fullmatch(r"[1-9]\d{0,2}(\.\d{3})+", name) else name
-
-
-class Item(NamedTuple):
-    name: str
-    sku: str = ""
-    quantity: int | None = None
-    unit_price: Decimal | None = None
-    fulfilment: str = ""
-
-
-class Parcel(NamedTuple):
-    carrier: str = ""
-    tracking_number: str = ""
-    shipped_at: datetime | None = None
-
-    @property
-    def key(self) -> str:
-        return self.tracking_number.replace(" ", "").upper()
-
-
-@dataclass(slots=True)
-class ParsedOrder:
-    number: str
-    row: int
-    email: str = ""
-    status: str = ""
-    source_status: str = ""
-    placed_at: datetime | None = None
-    eta: date | None = None
-    currency: str = ""
-    total: Decimal | None = None
-    refunded: Decimal | None = None
-    items: list[Item] = field(default_factory=list)
-    parcels: list[Parcel] = field(default_factory=list)
-    lists_all_items: bool = True
+from chat.orders.writer.statement import Source, Statement
 
 
 @dataclass
 class ParsedFile:
-    orders: list[ParsedOrder]
-    has_emails: bool
+    orders: list[Statement]
+    columns: frozenset[str]  # under the names of our own format
     ignored_columns: list[str]
     format: str
-    newest_date: datetime | None  # the file was written no earlier than this
-    knows_delivery: bool = True  # if not, its "shipped" does not contradict a stored "delivered"
+    is_blind_to: Callable[[Statement, str, str], bool] = Source.is_blind_to
+
+
+def cannot_see_delivery(said: Statement, status: str, words: str) -> bool:
+    """To a shop system, a delivered order is still a shipped one."""
+    return (said.status, status) == ("shipped", "delivered")

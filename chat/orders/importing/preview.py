@@ -9,34 +9,37 @@ from django.utils import timezone
 from django.utils.text import Truncator, capfirst
 
 from chat.models import Order, OrderStatus
-from chat.orders.importing import stored as database
+from chat.orders.importing.files import FileImport
 from chat.orders.importing.numbers import spelled
-from chat.orders.importing.parsed import ORDER_FIELDS, Item, Parcel, ParsedOrder
-from chat.orders.importing.plan import Change, Plan
-from chat.orders.importing.stored import StoredOrder
 from chat.orders.importing.summary import remarks
+from chat.orders.writer import stored as database
+from chat.orders.writer.plan import Change, Plan
+from chat.orders.writer.statement import ORDER_FIELDS, Item, Parcel, Statement
+from chat.orders.writer.stored import StoredOrder
 
 SHOWN = 25  # orders of each kind
+_DIGESTED = ("id", "number", "customer", *ORDER_FIELDS, "items", "parcels")
 _LABELS = {name: capfirst(getattr(Order, name).field.verbose_name) for name in ORDER_FIELDS}
 
 
-def preview(plan: Plan) -> dict[str, Any]:
+def preview(job: FileImport) -> dict[str, Any]:
+    plan = job.plan
     # What staff would least expect comes first.
-    notable = {*plan.moved, *plan.lost_items}
+    notable = {*plan.moved, *plan.unshipped, *plan.lost_items, *plan.lost_tracking}
     updates = sorted(plan.updated, key=lambda change: change.order.number not in notable)[:SHOWN]
     stored = database.with_stored([change.order for change in updates])
     return {
-        "format": plan.file.format,
-        "as_of": _text(plan.age.as_of),
+        "format": job.file.format,
+        "as_of": _text(job.as_of),
         "counts": [
             ["New orders", f"{len(plan.created):,}"],
             ["Updated", f"{len(plan.updated):,}"],
             ["Unchanged", f"{plan.unchanged:,}"],
             ["New customers", f"{len(plan.new_accounts):,}"],
         ],
-        "remarks": remarks(plan),
+        "remarks": remarks(job),
         "updates": [
-            {"id": change.id, "number": change.order.number, "differences": _differences(change, old)}
+            {"id": change.order.id, "number": change.order.number, "differences": _differences(change, old)}
             for change, (_, old) in zip(updates, stored, strict=True)
             if old
         ],
@@ -51,7 +54,9 @@ def _digest(plan: Plan) -> str:
     """Of every change, shown or not."""
     digest = hashlib.sha256()
     for change in plan.created + plan.updated:
-        digest.update(repr(change).encode())
+        # Not the times, which move on whenever a source repeats itself.
+        said = [getattr(change.order, name) for name in _DIGESTED]
+        digest.update(repr((said, change.fields, change.dropped_items, change.dropped_parcels)).encode())
     return digest.hexdigest()
 
 
@@ -60,23 +65,19 @@ def _differences(change: Change, old: StoredOrder) -> list[list[str]]:
     found = []
     for name in change.fields:
         if name == "customer":
-            before = (old.values["email"] or "Another customer") if old.values["customer_id"] else ""
-            found.append(["Owner", before, "" if change.customer is None else change.order.email])
+            before = (old["email"] or "Another customer") if old["customer_id"] else ""
+            found.append(["Owner", before, "" if change.order.customer is None else change.order.email])
         elif name in ORDER_FIELDS:
-            found.append(
-                [_LABELS[name], _text(old.values[name], name), _text(getattr(change.order, name), name)]
-            )
+            found.append([_LABELS[name], _text(old[name], name), _text(getattr(change.order, name), name)])
         else:
-            stored, new = getattr(old, name), getattr(change.order, name)
-            gone, added = (
-                [line for line in stored if line not in new],
-                [line for line in new if line not in stored],
-            )
+            added = getattr(change.order, name)
+            replaced = {*getattr(change, f"dropped_{name}"), *(line.id for line in added)}
+            gone = [line for line in old[name] if line.id in replaced]
             found.append(["Items" if name == "items" else "Shipments", _text(gone), _text(added)])
     return found
 
 
-def _addition(order: ParsedOrder) -> list[str]:
+def _addition(order: Statement) -> list[str]:
     status = _text(order.status, "status") or order.source_status
     total = "" if order.total is None else _joined(order.total, order.currency)
     return [order.number, order.email, status, _text(order.placed_at), total, _text(order.items)]
@@ -101,8 +102,8 @@ def _text(value: Any, field: str = "") -> str:
             count = None if quantity is None else f"{quantity} ×"
             details = ", ".join(filter(None, (sku, _text(price), fulfilment)))
             return _joined(count, name, details and f"({details})")
-        case Parcel():
-            return _joined(*value)
+        case Parcel(carrier, tracking_number, shipped_at):
+            return _joined(carrier, tracking_number, shipped_at)
         case list():
             return Truncator("\n".join(map(_text, value[:20]))).chars(600)
     return f"{value:%d %b %Y}" if field == "eta" else str(value)

@@ -1,35 +1,40 @@
+from chat.orders.importing.files import FileImport
 from chat.orders.importing.options import quoted
-from chat.orders.importing.plan import Plan
 
 
-def summarise(plan: Plan) -> list[str]:
+def summarise(job: FileImport) -> list[str]:
     """The counts, then a line for each thing that the operator may not expect."""
+    plan = job.plan
     return [
         f"Orders: {len(plan.created):,} created, {len(plan.updated):,} updated, "
         f"{plan.unchanged:,} unchanged. New customers: {len(plan.new_accounts):,}.",
-        *remarks(plan),
+        *remarks(job),
     ]
 
 
-def remarks(plan: Plan) -> list[str]:
+def remarks(job: FileImport) -> list[str]:
+    plan = job.plan
+    lines = listed(
+        {
+            "Without an owner, as the email is blank": plan.ownerless,
+            "Without an owner until the account verifies its address": plan.unverified,
+            "Moved to another customer": plan.moved,
+            "No longer shipped": plan.unshipped,
+            "Lost items that the file no longer lists": plan.lost_items,
+            "Lost tracking numbers that the file no longer lists": plan.lost_tracking,
+            **job.skipped(),
+            "Ignored columns": job.file.ignored_columns,
+        }
+    )
+    if job.is_copy:
+        lines.append("This is a copy of an earlier file, so it counts as no newer than that one.")
+    return lines
+
+
+def listed(notes: dict[str, list[str]]) -> list[str]:
     lines = []
-    notes = {
-        "Without an owner, as the email is blank": plan.ownerless,
-        "Without an owner until the account verifies its address": plan.unverified,
-        "Moved to another customer": plan.moved,
-        "Lost items that the file no longer lists": plan.lost_items,
-        "Left alone, as what is stored is newer (--allow-rollback applies them)": plan.outdated,
-        "Skipped as unknown": plan.unknown,
-        **plan.barred,
-        "Ignored columns": plan.file.ignored_columns,
-    }
     for note, names in notes.items():
         if names:
             examples = ", ".join(map(quoted, names[:10])) + (", ..." if len(names) > 10 else "")
             lines.append(f"{note}: {len(names):,} ({examples})")
-    if plan.age.behind:
-        lines.append(
-            "The file's dates or statuses are behind those of an earlier import, so it does not count as "
-            "fresh data. If it is a new export of older orders, add --allow-rollback."
-        )
     return lines

@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from chat.orders.importing.options import ImportRefused, quoted
-from chat.orders.importing.progress import REPORT_EVERY, Progress, silent
+from chat.orders.progress import REPORT_EVERY, Progress, silent
 
 MAX_BYTES = 200_000_000
 MAX_ROWS = 1_000_000

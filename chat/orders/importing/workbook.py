@@ -12,8 +12,8 @@ from zipfile import ZipFile
 
 from chat.orders.importing import table
 from chat.orders.importing.options import ImportRefused, quoted
-from chat.orders.importing.progress import REPORT_EVERY, Progress
 from chat.orders.importing.table import Row, Table
+from chat.orders.progress import REPORT_EVERY, Progress
 
 MAX_UNPACKED_BYTES = 500_000_000
 MAX_STRINGS_BYTES = 60_000_000  # shared strings are held in memory

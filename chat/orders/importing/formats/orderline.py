@@ -37,6 +37,4 @@ def parse(table: Table, options: ImportOptions) -> ParsedFile:
     if "item" not in positions:
         positions = {column: at for column, at in positions.items() if column not in ITEM_DETAILS}
     rows = typed_rows(table, positions, COLUMNS, options)
-    # A file without statuses, such as a packing list, may name only some of the items.
-    complete = "status" in positions
-    return assemble(rows, table.header, positions, options, format="Orderline", lists_all_items=complete)
+    return assemble(rows, table.header, positions, options, format="Orderline")

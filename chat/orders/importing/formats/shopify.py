@@ -1,13 +1,15 @@
 """Shopify's order export: one row per item, with statuses and totals on an order's first row."""
 
+from functools import partial
 from typing import Any
 
 from chat.orders.importing import cells
 from chat.orders.importing.assemble import ITEM_DETAILS, Rows, assemble
 from chat.orders.importing.columns import Columns, locate, typed_rows
 from chat.orders.importing.options import ImportOptions, ImportRefused, quoted
-from chat.orders.importing.parsed import ParsedFile
+from chat.orders.importing.parsed import ParsedFile, cannot_see_delivery
 from chat.orders.importing.table import Table
+from chat.orders.writer import Statement
 
 # Only Shopify's own names count: its other columns must not be taken for ours.
 COLUMNS: Columns = {
@@ -57,11 +59,29 @@ def parse(table: Table, options: ImportOptions) -> ParsedFile:
     if "item" not in positions:
         positions = {column: at for column, at in positions.items() if column not in ITEM_DETAILS}
     rows = _with_status(typed_rows(table, positions, COLUMNS, options), "shipping" in positions, options)
+    derived = ["status"] if positions.keys() & {"payment", "shipping"} else []
     file = assemble(
-        rows, table.header, positions, options, format="Shopify", lists_all_items=True, number_column="Name"
+        rows, table.header, positions, options, format="Shopify", also_gives=derived, number_column="Name"
     )
-    file.knows_delivery = False
+    file.is_blind_to = partial(_is_blind_to, file.columns)
     return file
+
+
+def _is_blind_to(columns: frozenset[str], said: Statement, status: str, words: str) -> bool:
+    """Whether a column that the file lacks could give the stored status, and outrank what the file says."""
+    if status == "cancelled" and words.startswith("cancelled, ") and "cancelled_at" not in columns:
+        return True
+    if said.status in ("cancelled", "refunded"):
+        return False
+    if "payment" not in columns:
+        unpaid = status in ("pending", "failed") and said.status == "processing"
+        if unpaid or status == "refunded" or "voided" in words:
+            return True
+    if "shipping" not in columns and said.status != "shipped":
+        paid = status == "processing" and not said.status
+        if paid or status in ("on_hold", "partially_shipped", "shipped", "delivered") or "restocked" in words:
+            return True
+    return cannot_see_delivery(said, status, words)
 
 
 def _with_status(rows: Rows, tells_shipping: bool, options: ImportOptions) -> Rows:

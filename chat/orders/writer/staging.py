@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, DatabaseError, connections
 
-from chat.orders.importing.stored import BATCH
+from chat.orders.writer.stored import BATCH
 
 
 def run(statement: str, values: Sequence[Any] = ()) -> None:
