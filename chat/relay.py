@@ -58,7 +58,11 @@ class Relay:
         self._deaf_until = 0.0
         self._questions: dict[str, _Question] = {}
         # Redis shares its channels between database numbers, and so between shops.
-        self._group = "orderline." + salted_hmac("chat.relay", "group", algorithm="sha256").hexdigest()[:32]
+        # We speak in the first group and listen in all: during a change of key, processes differ.
+        self._groups = [
+            "orderline." + salted_hmac("chat.relay", "group", key, algorithm="sha256").hexdigest()[:32]
+            for key in (settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS)
+        ]
 
     def send(self, topic: str, fields: dict[str, Any]) -> None:
         self._outbox.append((topic, fields))
@@ -92,7 +96,8 @@ class Relay:
             try:
                 async with asyncio.timeout(SILENCE_SECONDS):
                     channel = await layer.new_channel()
-                    await layer.group_add(self._group, channel)
+                    for group in self._groups:
+                        await layer.group_add(group, channel)
                 self._echo_at = self._deaf_until = time.monotonic()
                 async with asyncio.TaskGroup() as tasks:
                     tasks.create_task(self._speak(layer))
@@ -119,7 +124,7 @@ class Relay:
             # As JSON, because a tool's arguments can hold numbers that the layer's own format cannot.
             message = {"type": "batch", "from": PROCESS, "number": self._sent, "news": json.dumps(batch)}
             async with asyncio.timeout(SILENCE_SECONDS):
-                await layer.group_send(self._group, message)
+                await layer.group_send(self._groups[0], message)
             beat = loop.call_later(BEAT_SECONDS, self._has_mail.set)
             await self._has_mail.wait()
             beat.cancel()

@@ -1,13 +1,15 @@
 """A project changes its SECRET_KEY, and keeps the former one in SECRET_KEY_FALLBACKS."""
 
+import asyncio
 import secrets
 
 import pytest
 
-from chat import access, sessions
+from chat import access, relay, sessions
 from chat.admin import streams
 from chat.refusals import Refusal
 from tests.support.clients import session_cookie
+from tests.support.waiting import PATIENCE
 
 
 @pytest.fixture
@@ -71,3 +73,21 @@ def test_a_chat_that_was_opened_but_not_begun_is_still_its_owners_alone(dana, om
     with pytest.raises(Refusal):
         access.conversation(omar, opened, lock=True)
     assert access.conversation(dana, opened, lock=True).pk == opened
+
+
+async def test_a_worker_with_the_new_key_hears_one_that_still_has_the_former(settings, change_key):
+    settings.CHANNEL_LAYERS = {relay.LAYER: {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
+    former = relay.Relay()
+    change_key()
+    new, heard = relay.Relay(), asyncio.Queue()
+    new._hear = lambda sender, topic, fields: heard.put_nowait(topic)
+    # Both share this process, whose own batches are read only while a question is open.
+    new._questions["open"] = None
+    former.send("news", {})
+    tasks = [asyncio.create_task(worker.run()) for worker in (new, former)]
+    try:
+        assert await asyncio.wait_for(heard.get(), PATIENCE) == "news"
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
