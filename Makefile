@@ -2,7 +2,7 @@ PORT ?= 8000
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup run test test-sqlite test-postgres test-scale lint messages browser check-wheel bench
+.PHONY: setup run test test-sqlite test-postgres test-scale lint messages browser check-wheel check-floors bench
 
 setup: .venv/installed
 
@@ -61,6 +61,24 @@ check-wheel: setup
 		&& $(PYTHON) -m venv "$$folder/venv" \
 		&& "$$folder/venv/bin/pip" install --quiet --constraint constraints.txt "$$(echo "$$folder"/*.whl)[redis]" \
 		&& ORDERLINE="$$folder/venv/bin/orderline" $(BIN)/pytest tests/deploy/installed.py
+
+# Chats over a socket and a stream, each way to sign in, photos, imports, and several workers.
+SMOKE := tests/accounts tests/wire/test_launcher.py tests/wire/test_resuming.py \
+	tests/photos/test_converting.py tests/photos/test_uploading.py \
+	tests/orders/test_import_formats.py tests/orders/test_import_workbooks.py \
+	tests/help/test_loading.py tests/help/test_search.py tests/rendering/test_markdown.py tests/pages/test_cards.py \
+	tests/deploy/test_env_file.py tests/claude/test_telemetry.py
+SMOKE_TOOLS := aiosmtpd hypothesis pytest pytest-asyncio pytest-django pytest-timeout websockets
+
+# Runs those tests in a new environment, on the lowest version of each dependency that pyproject.toml allows.
+check-floors: setup
+	folder=$$(mktemp -d) && trap 'rm -rf "$$folder"' EXIT \
+		&& $(BIN)/uv venv --quiet --python $(BIN)/python "$$folder" \
+		&& $(BIN)/uv pip install --quiet --python "$$folder" --constraint constraints.txt $(SMOKE_TOOLS) \
+		&& $(BIN)/uv pip install --quiet --python "$$folder" --resolution lowest-direct \
+			--editable '.[otel,postgres,redis]' \
+		&& "$$folder/bin/pytest" --quiet --exitfirst $(SMOKE) \
+		&& TEST_DATABASE=postgres "$$folder/bin/pytest" --quiet --exitfirst tests/scale -k another_worker
 
 # Wants Linux, two idle cores and about an hour. BENCH="streams replies" runs only those.
 bench: setup browser
