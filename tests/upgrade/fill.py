@@ -27,7 +27,7 @@ A-1043,dana@example.com,processing,2026-12-28,,,,EUR,12,,Mug,,1,12
 B-2001,omar@example.com,delivered,2026-11-02,,,,USD,80,,Espresso grinder,,1,80
 C-3001,erased@example.com,shipped,2026-10-01,,,,USD,5,,Socks,,1,5
 D-4001,,pending,,,,,,,,Lamp,,1,
-"""
+"""  # noqa: E501
 CARRIER = "order_id,carrier,tracking_number\nA-1042,DHL,JD014600003828\n"
 
 
@@ -94,9 +94,8 @@ def main(kind, folder):
         fill(Path(scratch))
         if kind == "postgres":
             dump = subprocess.check_output(["pg_dump", "--no-owner", "--inserts", postgres.url()], text=True)
-            # Comments, and commands that only psql knows.
-            dump = re.sub(r"\n{2,}", "\n", re.sub(r"(?m)^(--|\\(un)?restrict ).*$", "", dump))
-            (folder / "postgres.sql").write_text(dump)
+            # Without its comments, and the commands that only psql knows.
+            (folder / "postgres.sql").write_text(re.sub(r"(?m)^(--( .*)?|\\(un)?restrict .*)\n+", "", dump))
         else:
             with closing(sqlite3.connect(file)) as database:
                 database.execute("VACUUM INTO ?", [str(folder / "sqlite.db")])
