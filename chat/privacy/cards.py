@@ -65,7 +65,7 @@ class _Digits:
             [0, *accumulate(v if at % 2 != odd else 2 * v % 10 + v // 5 for at, v in enumerate(values))]
             for odd in (0, 1)
         ]
-        usual, rare, attached = [], [], []
+        usual, rare, attached = (list[range]() for _ in range(3))
         for start in range(len(values)):
             for end in range(start + SHORTEST, min(start + LONGEST, len(values)) + 1):
                 edges = (start in self.edges) + (end in self.edges)

@@ -45,7 +45,7 @@ def rewrite_tables(*, with_orders: bool) -> None:
 
 def _tables(with_orders: bool) -> list[str]:
     # Photos are most of a large file, and all but their first bytes lie on pages of their own.
-    spared = [Photo]
+    spared: list[Any] = [Photo]
     if not with_orders:
         spared += [Order, *(relation.related_model for relation in Order._meta.related_objects)]
     models = [get_user_model(), *(model for model in apps.get_models() if model._meta.app_label in APPS)]
