@@ -76,8 +76,8 @@ def which_orders_stay(subject: Subject) -> str:
     unproven = (addresses.claimed_by(subject.user) | addresses.formerly_of(subject.user)) - subject.addresses
     if amount := subjects.orders_under(unproven).filter(customer=None).count():
         return (
-            "Orders without an owner that are left out, as they bear an address that the account has not "
-            f"proven: {amount:,}. To include one, give it to the account."
+            f"Not included: {in_words({'orders': amount})} without an owner, under an address that the "
+            "account has not proven. To include an order, give it to the account."
         )
     return ""
 

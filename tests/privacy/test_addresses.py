@@ -98,7 +98,7 @@ def test_a_typed_address_adds_nothing_to_an_export(mallory):
 
 def test_erasure_spares_the_orders_of_a_typed_address_and_says_so(mallory, command):
     make_order(None, "1", email=KIM)
-    assert "has not proven: 1" in command("erase_customer", "mallory", "--yes")
+    assert "Not included: 1 order without an owner" in command("erase_customer", "mallory", "--yes")
     assert Order.objects.get().email == KIM
     assert tombstones.erased_addresses([KIM]) == set()
 

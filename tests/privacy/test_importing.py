@@ -106,7 +106,12 @@ def test_an_order_given_to_another_account_loses_the_erased_address(
         User.objects.filter(email="kim@shop.test").delete()
     command("erase_customer", "kim@shop.test", "--yes")
     assert tables_holding("kim@shop.test") == set()
-    assert Order.objects.get(number="K-1").customer == dana
+    import_rows("K-1,kim@shop.test,delivered,")
+    assert tables_holding("kim@shop.test") == set()
+    assert Order.objects.filter(number="K-1").values_list("customer", "status").get() == (
+        dana.pk,
+        "delivered",
+    )
 
 
 @pytest.mark.usefixtures("_dana_erased")
