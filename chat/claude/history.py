@@ -3,6 +3,8 @@
 from itertools import pairwise
 from typing import Any
 
+from chat.text import escape_json
+
 ApiMessage = dict[str, Any]
 
 THINKING = ("thinking", "redacted_thinking")
@@ -41,7 +43,7 @@ def closed_rounds(rounds: list[ApiMessage]) -> list[ApiMessage]:
         blocks = []
         for block in message["content"]:
             if message["role"] == "user":
-                blocks.append(block)
+                blocks.append(_escaped(block) if block["type"] == "tool_result" else block)
             elif block["type"] == "text" and _has_substance(block):
                 blocks.append({"type": "text", "text": block["text"]})
             elif block["type"] == "tool_use" and block.get("id") in answered:
@@ -49,3 +51,8 @@ def closed_rounds(rounds: list[ApiMessage]) -> list[ApiMessage]:
         if blocks:
             messages.append({"role": message["role"], "content": blocks})
     return messages
+
+
+def _escaped(result: dict[str, Any]) -> dict[str, Any]:
+    """A database of format 1 holds results that were stored unescaped."""
+    return {**result, "content": escape_json(result["content"])}

@@ -127,8 +127,7 @@ def customer_message(
 
 
 def lookup_block(order_id: str, result: str) -> dict[str, str]:
-    """`result` is JSON. A product's name in it must not be able to close the block."""
-    result = result.replace("<", "\\u003c")
+    """`result` is a tool's text, which holds no tag."""
     return {"type": "text", "text": f'{_LOOKUP} order_id="{escape(order_id)}">{result}</order_lookup>'}
 
 

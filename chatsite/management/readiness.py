@@ -2,12 +2,10 @@
 
 import asyncio
 import secrets
-from smtplib import SMTPResponseException
 
 from django.contrib.auth.models import User
 from django.core import checks
 from django.core.cache import cache
-from django.core.mail import send_mail
 from django.core.management import CommandError
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
@@ -77,15 +75,10 @@ def outgoing_mail(recipient: str | None) -> str:
     if not recipients:
         raise CommandError("Staff have no address. Set CHAT_STAFF_EMAILS, or give a superuser one.")
     try:
-        send_mail(
-            "Orderline can send mail", "This is the test from `orderline check_live`.", None, recipients
-        )
+        mail.send(recipients, "Orderline can send mail", "This is the test from `orderline check_live`.")
     except (OSError, ValueError) as error:
-        # Not the server's words, nor an encoding error's: either may quote the password.
-        status = f" {error.smtp_code}" if isinstance(error, SMTPResponseException) else ""
         raise CommandError(
-            f"The test mail was not sent: {type(error).__name__}{status}. "
-            "Check EMAIL_URL and DEFAULT_FROM_EMAIL."
+            f"The test mail was not sent: {mail.cause_of(error)}. Check EMAIL_URL and DEFAULT_FROM_EMAIL."
         ) from None
     return f"the server took a test mail for {', '.join(recipients)}; see that it arrives"
 

@@ -35,6 +35,7 @@ def test_customers_are_sent_to_what_works_and_staff_get_the_cure(api, claude, tr
     }
     assert len(claude.calls) == 1
     assert cure in until(Alert.objects.first).body
+    assert "Try again" not in api.http.get(f"/c/{api.id}/").text
 
 
 @pytest.mark.django_db(transaction=True)
