@@ -24,8 +24,8 @@ def show(subject: str, body: str = "", *, key: str = "", path: str = "", permiss
     return Alert.objects.get_or_create(key=key, defaults=fields)[1]
 
 
-def settle(key: str) -> None:
-    Alert.objects.filter(key=key).delete()
+def settle(*keys: str) -> None:
+    Alert.objects.filter(key__in=keys).delete()
 
 
 def visible_to(user: Any) -> QuerySet[Alert]:

@@ -65,7 +65,7 @@ def request(
     # Only a link: a copy of the customer's words in a mailbox would be out of erasure's reach.
     mail.alert_staff(
         f"A customer asked for a person (case {case.pk})",
-        once=waiting_alert(conversation.pk),
+        key=waiting_alert(conversation.pk),
         path=reverse("admin:chat_case_change", args=[case.pk]),
         permission="chat.view_case",
     )

@@ -69,11 +69,9 @@ def queue(
         )
 
 
-def alert_staff(
-    subject: str, body: str = "", *, once: str = "", path: str = "", permission: str = ""
-) -> None:
-    """Show it in the admin, and mail it. `once` is the key of `alerts.show`."""
-    if alerts.show(subject, body, key=once, path=path, permission=permission):
+def alert_staff(subject: str, body: str = "", *, key: str = "", path: str = "", permission: str = "") -> None:
+    """Show it in the admin, and mail it. `alerts.show` says what `key` does."""
+    if alerts.show(subject, body, key=key, path=path, permission=permission):
         text = "\n\n".join(filter(None, [body.strip(), path and link(path)]))
         queue(staff_addresses(), f"{conf().shop_name}: {subject}", f"{text}\n")
 

@@ -8,11 +8,10 @@ from uuid import UUID
 from django.apps import apps
 from django.db import connection, transaction
 from django.db.models import Count, Model, Q, QuerySet
-from django.utils import timezone
 
-from chat import bus, mail
+from chat import alerts, bus, cases, mail
 from chat.models import Conversation, ErasureRequest, Mail, ModelCall, Photo, ToolCall, Turn
-from chat.privacy import scrubbing, sqlite_file
+from chat.privacy import requests, scrubbing, sqlite_file
 from chat.privacy.spend import ERASED
 from chat.stats import rollup
 from chat.tools import registry
@@ -86,6 +85,7 @@ def _clear(ids: list[UUID]) -> None:
     _clear_tool_calls(ToolCall.objects.filter(conversation__in=ids))
     ModelCall.objects.filter(conversation__in=ids).exclude(error="").update(error=ERASED)
     clear_admin_history(Conversation, ids)
+    alerts.settle(*map(cases.waiting_alert, ids))
     rollup.keep_counts_of(ids)
     scrubbing.schedule()
     bus.publish_on_commit("inbox")
@@ -100,7 +100,7 @@ def _clear_tool_calls(calls: QuerySet[ToolCall]) -> None:
             ToolCall.objects.filter(pk=pk).update(name=ERASED)
         if outcome == Outcome.RUNNING:
             ToolCall.objects.filter(pk=pk, outcome=outcome).update(outcome=Outcome.INTERRUPTED)
-    calls.update(input={}, result="", customer=None, conversation=None, turn=None)
+    calls.update(input={}, result="", late_result=None, customer=None, conversation=None, turn=None)
 
 
 def admin_history(model: type[Model], keys: Collection[Any]) -> QuerySet[Any]:
@@ -151,7 +151,5 @@ def before_user_is_deleted(sender: type[Model], instance: Any, **signal: Any) ->
     for rows in sign_in_rows(instance):
         clear_admin_history(rows.model, list(rows.values_list("pk", flat=True)))
     # Nobody is left to name in it. An erasure has closed it before this.
-    ErasureRequest.objects.filter(customer_id=instance.pk, state=ErasureRequest.State.OPEN).update(
-        state=ErasureRequest.State.ACCOUNT_DELETED, closed_at=timezone.now()
-    )
+    requests.close(instance, ErasureRequest.State.ACCOUNT_DELETED)
     scrubbing.schedule()

@@ -8,11 +8,10 @@ from django.db import transaction
 from django.db.models import Q
 from django.db.models.deletion import get_candidate_relations_to_delete
 from django.dispatch import Signal
-from django.utils import timezone
 
 from chat.conf import conf
 from chat.models import ErasureRequest, Message, Note, Order, OrderUpload, Photo, ProvenAddress, Reading
-from chat.privacy import addresses, deleting, scrubbing, subjects, tombstones
+from chat.privacy import addresses, deleting, requests, scrubbing, subjects, tombstones
 from chat.privacy.spend import ERASED
 from chat.privacy.subjects import Subject
 
@@ -108,7 +107,8 @@ def erase(subject: Subject, actor: Any = None) -> str:
             deleting.delete_conversations(subject.conversations())
             Photo.objects.filter(customer=user).delete()
             ProvenAddress.objects.filter(customer=user).delete()
-            _close_requests(user)
+            requests.close(user, ErasureRequest.State.ERASED)
+            ErasureRequest.objects.filter(customer=user).update(customer=None)
         if user and not remark:
             type(user)._base_manager.filter(pk=user.pk).delete()
         scrubbing.schedule(with_orders=True)
@@ -123,12 +123,6 @@ def _erase_orders(subject: Subject, every_address: set[str]) -> None:
     Order.objects.filter(pk__in=orders).delete()
     # Staff gave these to another account, whose download would show the address.
     subjects.orders_under(every_address).exclude(customer=None).update(email="")
-
-
-def _close_requests(user: Any) -> None:
-    requests, State = ErasureRequest.objects.filter(customer=user), ErasureRequest.State
-    requests.filter(state=State.OPEN).update(state=State.ERASED, closed_at=timezone.now())
-    requests.update(customer=None)
 
 
 def _clear_mentions_in_admin_history(every_address: set[str]) -> None:

@@ -169,7 +169,9 @@ def _conversation_records(conversation: Conversation) -> Json:
         "notes": _each(conversation.notes.all(), "created_at text"),
         "cases": _each(conversation.cases.all(), "opened_at reason summary"),
         "reviews": _each(conversation.reviews.all(), "queued_at reasons verdict note"),
-        "tool_calls": _each(conversation.tool_calls.order_by("pk"), "started_at name input result outcome"),
+        "tool_calls": _each(
+            conversation.tool_calls.order_by("pk"), "started_at name input result late_result outcome"
+        ),
         "model_calls": _each(conversation.model_calls.order_by("pk"), "started_at purpose model cost error"),
         "missed_searches": _each(conversation.missed_searches.all(), "created_at query"),
     }

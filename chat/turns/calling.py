@@ -145,5 +145,5 @@ def _alert_staff(error: ClaudeError, model: str) -> None:
         "The assistant is out of service",
         f"{advise(error, model)}\n\nCustomers are told to look at their orders or talk to a person. "
         "`orderline check_claude` shows the cause.",
-        once=f"claude-{error.trouble}",
+        key=f"claude-{error.trouble}",
     )

@@ -2,8 +2,9 @@ import pytest
 from django.utils import timezone
 
 from chat import access, alerts, cases, handoff, mail
-from chat.models import Alert, Mail
-from chat.privacy import requests
+from chat.models import Alert, ErasureRequest, Mail
+from chat.privacy import erasure, requests
+from chat.privacy.subjects import Subject
 from tests.support.staff import make_staff
 
 LIST = "/admin/chat/alert/"
@@ -41,12 +42,27 @@ def test_a_claim_or_a_withdrawal_settles_its_alert(dana, sam):
     assert f"/case/{waiting.cases.get().pk}/" in Alert.objects.get().path
 
 
+def test_an_erasure_settles_the_customers_alerts(dana):
+    ask_for_a_person(dana)
+    requests.ask(dana)
+    erasure.erase(Subject.of(dana))
+    assert not Alert.objects.exists()
+
+
+def test_an_erasure_request_shows_only_while_it_is_open(dana):
+    requests.ask(dana)
+    requests.close(dana, ErasureRequest.State.WITHDRAWN)
+    assert not Alert.objects.exists()
+    requests.ask(dana)
+    assert Alert.objects.count() == 1
+
+
 def test_one_matter_is_raised_once_an_hour(sam):
-    mail.alert_staff("First", once="key")
-    mail.alert_staff("Second", once="key")
+    mail.alert_staff("First", key="key")
+    mail.alert_staff("Second", key="key")
     assert Alert.objects.get().subject == "First"
     Alert.objects.update(raised_at=timezone.now() - alerts.REPEAT_AFTER)
-    mail.alert_staff("Third", once="key")
+    mail.alert_staff("Third", key="key")
     assert Alert.objects.get().subject == "Third"
     assert Mail.objects.count() == 2
 

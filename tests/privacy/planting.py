@@ -67,6 +67,7 @@ def _plant_conversation(user, staff):
     reply.content = [{"role": "assistant", "content": [{"type": "thinking", "thinking": f"{MARKER}thought"}]}]
     reply.save()
     conversation.tool_calls.create(customer=user, round=1, name=PRIVATE, outcome="unknown_tool")
+    conversation.tool_calls.update(late_result=PRIVATE)
     conversation.model_calls.update(error=f"400: {PRIVATE}", cost="0.25")
     conversation.messages.create(role="staff", author=staff, text=SAID)
     conversation.notes.create(author=staff, text=f"{PRIVATE} note")
