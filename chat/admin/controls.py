@@ -9,6 +9,7 @@ from django.shortcuts import redirect
 from django.utils import timezone
 
 from chat import limits
+from chat.admin.stale import RefusesStaleSaves
 from chat.models import Controls
 from chat.text import clean_text
 
@@ -16,8 +17,12 @@ from chat.text import clean_text
 class ControlsForm(forms.ModelForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self.day = limits.today()
+        if "budget" in self.fields:
+            # The label is part of the fingerprint, so a budget typed before midnight is not saved after it.
+            self.fields["budget"].label = f"Budget for {self.day} (US$)"
         # Saving the page for another reason must not carry an earlier day's budget into today.
-        if self.instance.budget_day != limits.today():
+        if self.instance.budget_day != self.day:
             self.initial["budget"] = None
         if not self.instance.current_notice:
             self.initial.update(notice="", notice_until=None)
@@ -34,7 +39,7 @@ class ControlsForm(forms.ModelForm):
 
 
 @admin.register(Controls)
-class ControlsAdmin(admin.ModelAdmin):
+class ControlsAdmin(RefusesStaleSaves):
     form = ControlsForm
     fieldsets = [
         (None, {"fields": ["assistant_on"]}),
@@ -55,9 +60,13 @@ class ControlsAdmin(admin.ModelAdmin):
     def get_object(self, request: HttpRequest, object_id: str, from_field: str | None = None) -> Controls:
         return Controls.current()
 
+    def lock(self, request: HttpRequest, object_id: str) -> Controls:
+        """The row does not exist until something is stored in it."""
+        return Controls.objects.select_for_update().get_or_create(pk=1)[0]
+
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         return redirect("admin:chat_controls_change", 1)
 
     def save_model(self, request: HttpRequest, obj: Controls, form: Any, change: bool) -> None:
-        obj.budget_day = limits.today()
-        obj.save()
+        obj.budget_day = form.day
+        obj.save(update_fields=[*form.fields, "budget_day"])

@@ -15,6 +15,7 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.views.decorators.http import require_POST
 
+from chat.admin.stale import RefusesStaleSaves
 from chat.help import index
 from chat.help.search import search
 from chat.models import Article, ArticleUse, MissedSearch
@@ -41,7 +42,7 @@ class ArticleForm(forms.ModelForm):
 
 
 @admin.register(Article)
-class ArticleAdmin(admin.ModelAdmin):
+class ArticleAdmin(RefusesStaleSaves):
     form = ArticleForm
     fields = ["title", "slug", "body", "keywords", "published"]
     prepopulated_fields = {"slug": ["title"]}
@@ -75,10 +76,11 @@ class ArticleAdmin(admin.ModelAdmin):
 
     def _set_published(self, request: HttpRequest, articles: QuerySet[Article], published: bool) -> None:
         done = "Published" if published else "Unpublished"
-        changed = list(articles.exclude(published=published))
-        for article in changed:
-            article.published, article.updated_at = published, timezone.now()
         with transaction.atomic():
+            # Locked, or an edit made meanwhile would be indexed with its old text.
+            changed = list(articles.exclude(published=published).select_for_update())
+            for article in changed:
+                article.published, article.updated_at = published, timezone.now()
             Article.objects.bulk_update(changed, ["published", "updated_at"], batch_size=200)
             index.rebuild(changed)
             for article in changed:

@@ -5,6 +5,7 @@ from django.urls import reverse
 from chat.help import sources
 from chat.help.search import search
 from chat.models import Article
+from tests.admin.forms import submit
 from tests.pages.stored import make_conversation
 from tests.support.cast import make_user
 
@@ -29,9 +30,9 @@ def test_an_agent_writes_publishes_and_withdraws_an_article(client, agent):
     client.post(f"{ARTICLES}add/", FORM)
     chosen = {"_selected_action": Article.objects.get().pk}
     assert search("voucher") == []
-    client.post(ARTICLES, {"action": "publish", **chosen})
+    submit(client, client.get(ARTICLES), chosen, action="publish")
     assert [hit.text for hit in search("voucher")] == ["They **never**\nexpire."]
-    client.post(ARTICLES, {"action": "unpublish", **chosen})
+    submit(client, client.get(ARTICLES), chosen, action="unpublish")
     assert search("voucher") == []
 
 
@@ -67,8 +68,9 @@ def test_a_missed_search_shows_the_article_that_answers_it_now(client, agent, da
 def test_an_article_that_was_used_can_be_deleted(client, agent, dana, write):
     article = write("Fees", "Text.")
     sources.record(make_conversation(dana, "Hi").pk, "fees", [article.pk])
-    assert "Fees" in client.get(f"{ARTICLES}{article.pk}/delete/").text
-    client.post(f"{ARTICLES}{article.pk}/delete/", {"post": "yes"})
+    question = client.get(f"{ARTICLES}{article.pk}/delete/")
+    assert "Fees" in question.text
+    submit(client, question)
     assert not Article.objects.exists()
 
 

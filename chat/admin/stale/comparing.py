@@ -25,6 +25,7 @@ class Change:
     what: str
     now: str
     typed: str = ""
+    was: str = ""
 
 
 def _widget(field: forms.BoundField) -> forms.Widget:
@@ -74,7 +75,8 @@ def _row(formset: Any, pk: object) -> str:
 
 
 def _mark(row: str, field: forms.BoundField, value: Any) -> str:
-    return fingerprint(row, field.name, _texts(_widget(field), value))
+    """With the label, because it can say what a value means, such as the day that a budget is for."""
+    return fingerprint(row, field.name, field.label, _texts(_widget(field), value))
 
 
 def fingerprints(form: forms.ModelForm, inlines: list[Any]) -> str:
@@ -119,9 +121,12 @@ class Comparison:
                 continue
             if stored in self.seen:
                 _fill(field, value)
+                continue
+            what, now = f"{title}{field.label}", _in_words(field, field.value())
+            if sent in self.seen:
+                yield Change(what, now, was=_in_words(field, value))
             else:
-                typed = "" if sent in self.seen else _in_words(field, value)
-                yield Change(f"{title}{field.label}", _in_words(field, field.value()), typed)
+                yield Change(what, now, typed=_in_words(field, value))
 
     def _merge_inline(self, inline: Any) -> Iterator[Change]:
         formset, kind, blank = inline.formset, capfirst(inline.opts.verbose_name), inline.formset.empty_form

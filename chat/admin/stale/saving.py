@@ -1,16 +1,16 @@
 import copy
 from typing import Any
 
-from django.contrib import admin
 from django.contrib.admin.models import LogEntry
 from django.contrib.admin.options import get_content_type_for_model
-from django.contrib.admin.utils import quote, unquote
+from django.contrib.admin.utils import quote
 from django.core.exceptions import PermissionDenied
 from django.db import router, transaction
 from django.db.models import Model
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
+from chat.admin.stale.acting import RefusesStaleActions, wrap
 from chat.admin.stale.comparing import SEEN, Change, Comparison, fingerprints
 from chat.fingerprints import fingerprint
 
@@ -24,15 +24,10 @@ def _is_form(response: HttpResponse) -> bool:
 
 
 def _carrying(page: Any, seen: str, changes: list[Change] | None = None) -> HttpResponse:
-    """Adds to whichever template the admin chose."""
-    page.context_data.update(base=page.resolve_template(page.template_name), seen=seen, changes=changes)
-    page.template_name = "admin/stale/change_form.html"
-    page.status_code = 409 if changes else page.status_code
-    response: HttpResponse = page
-    return response
+    return wrap(page, "admin/stale/change_form.html", seen, changes)
 
 
-class RefusesStaleSaves(admin.ModelAdmin):
+class RefusesStaleSaves(RefusesStaleActions):
     """Saves a change form, with its inlines, only if what it showed is still what is stored.
 
     Otherwise the form comes back with the stored values, the user's edits where nobody else made one, and a
@@ -67,17 +62,6 @@ class RefusesStaleSaves(admin.ModelAdmin):
                 return _carrying(page, seen, changes)
             response = super().changeform_view(request, *arguments)
             return _carrying(response, seen) if _is_form(response) else response
-
-    def lock(self, request: HttpRequest, object_id: str) -> Model | None:
-        """The row as it is once nobody else can change it or its inline rows."""
-        if (obj := self.get_object(request, unquote(object_id))) is None:
-            return None
-        rows = [self.model._base_manager.filter(pk=obj.pk)]
-        for formset, _ in self.get_formsets_with_inlines(request, obj):
-            rows.append(formset.model._base_manager.filter(**{formset.fk.name: obj}))
-        for some in rows:
-            list(some.select_for_update().values_list("pk"))
-        return self.get_object(request, unquote(object_id))
 
     def log_change(self, request: HttpRequest, obj: Model, message: Any) -> LogEntry:
         """Keeps a receipt, which the history does not show, to know the second half of a double click by."""
