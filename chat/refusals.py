@@ -1,6 +1,7 @@
 """Why a request was turned down, in a form that every entry point can show."""
 
 import logging
+from typing import Any
 
 from django.db import InterfaceError, InternalError, OperationalError
 from django.utils.translation import gettext as _
@@ -19,8 +20,21 @@ class Refusal(Exception):
         self.message = message
         self.retry_after = retry_after
 
-    def payload(self) -> dict[str, str]:
+    def payload(self) -> dict[str, Any]:
         return {"code": self.code, "message": self.message}
+
+
+class Question(Refusal):
+    """Nothing is done until the user has chosen. The same request with `answer` added goes through."""
+
+    def __init__(
+        self, code: str, message: str, *, choice: str, answer: dict[str, str], preview: str = ""
+    ) -> None:
+        super().__init__(409, code, message)
+        self.details = {"choice": choice, "answer": answer, "preview": preview}
+
+    def payload(self) -> dict[str, Any]:
+        return {**super().payload(), **self.details}
 
 
 def not_found() -> Refusal:

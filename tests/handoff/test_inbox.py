@@ -16,6 +16,7 @@ from chat.admin.inbox import live, rows
 from chat.admin.inbox.panel import render_panel
 from chat.models import Case, Conversation, Message, Note, ToolCall
 from chat.turns import hub, summaries
+from tests.admin.forms import inputs
 from tests.admin.test_transcript import wait_for, words
 from tests.support.cast import make_order
 from tests.support.clients import sse_fields
@@ -55,6 +56,12 @@ def page(case):
 
 def route(case, tail):
     return f"{INBOX}{case.conversation_id}/{tail}/"
+
+
+def as_shown(conversation_id):
+    """What a page that is up to date sends along."""
+    newest = Message.objects.filter(conversation=conversation_id).order_by("pk").last()
+    return {"seen": handoff.standing(handoff.newest_case(conversation_id)), "read": newest.pk}
 
 
 @contextmanager
@@ -131,9 +138,8 @@ def test_each_route_needs_its_permission(server, script_for, dana, alex):
     def open_to(user):
         http, opened = script_for(user).http, []
         for path in viewing + handling:
-            request = (
-                {"method": "POST", "data": {"action": "claim"}} if path in handling else {"method": "GET"}
-            )
+            claim = {"action": "claim", **as_shown(case.conversation_id)}
+            request = {"method": "POST", "data": claim} if path in handling else {"method": "GET"}
             with http.stream(url=path, **request) as response:
                 if response.status_code not in (401, 403) and "login" not in response.headers.get(
                     "Location", ""
@@ -169,7 +175,7 @@ def test_nothing_changes_without_a_post_with_its_token_or_outside_the_buttons(se
 def test_a_double_submit_makes_one_message_and_one_note(server, script_for, dana, alex):
     case, http = open_case(dana), script_for(alex).http
     for action in ("reply", "reply", "note", "note", "resolve", "resolve"):
-        fields = {"action": action, "text": "Once", "client_id": "1", "case": case.pk}
+        fields = {"action": action, "text": "Once", "client_id": "1", **as_shown(case.conversation_id)}
         assert http.post(route(case, "act"), data=fields).status_code == 204
     assert (Message.objects.filter(role="staff").count(), Note.objects.count(), Case.objects.count()) == (
         1,
@@ -181,10 +187,11 @@ def test_a_double_submit_makes_one_message_and_one_note(server, script_for, dana
 @pytest.mark.parametrize("action", ["claim", "take_over", "resolve"])
 def test_a_button_on_a_page_that_is_behind_leaves_the_next_case_alone(server, script_for, dana, alex, action):
     case = open_case(dana)
+    shown = as_shown(case.conversation_id)
     cases.withdraw(dana, case.conversation_id)
     cases.request(dana, case.conversation_id)
-    refusal = script_for(alex).http.post(route(case, "act"), data={"action": action, "case": case.pk})
-    assert (refusal.json()["error"]["code"], Conversation.objects.get().status) == ("closed", "waiting")
+    refusal = script_for(alex).http.post(route(case, "act"), data={"action": action, **shown})
+    assert (refusal.json()["error"]["code"], Conversation.objects.get().status) == ("waiting", "waiting")
 
 
 def test_staff_step_in_from_a_transcript_and_the_second_is_told_who_did(client, dana, alex, kim):
@@ -193,11 +200,12 @@ def test_staff_step_in_from_a_transcript_and_the_second_is_told_who_did(client, 
     other.force_login(make_staff("rita", "Reviewers"))
     assert step_in not in other.get(transcript_path(conversation_id)).text
     client.force_login(alex)
-    assert step_in in client.get(transcript_path(conversation_id)).text
-    assert "Yours Assistant paused" in words(client.post(step_in, follow=True).text)
+    transcript = client.get(transcript_path(conversation_id))
+    assert step_in in transcript.text
+    assert "Yours Assistant paused" in words(client.post(step_in, inputs(transcript), follow=True).text)
     assert page(Case.objects.get(opened_by="staff")) in client.get(transcript_path(conversation_id)).text
     other.force_login(kim)
-    assert "Alex has claimed this case." in other.post(step_in, follow=True).text
+    assert "Alex has claimed this case." in other.post(step_in, inputs(transcript), follow=True).text
 
 
 def test_both_pages_follow_a_case_and_the_next_one(api, script_for, alex, kim, monkeypatch):

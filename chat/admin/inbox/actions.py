@@ -25,15 +25,16 @@ async def act(request: HttpRequest, sign_in: SignIn, conversation_id: UUID) -> H
 def _perform(agent: Any, conversation_id: UUID, fields: QueryDict) -> None:
     if not may_handle(agent):
         raise Refusal(403, "forbidden", "You may not handle cases.")
-    text, case_id = fields.get("text", ""), as_id(fields.get("case", ""))
+    text = fields.get("text", "")
+    seen = handoff.Seen(fields.get("seen", ""), as_id(fields.get("read", "")), fields.get("masked", ""))
     match action := fields.get("action"):
         case "claim" | "take_over":
-            handoff.claim(agent, conversation_id, take_over=action == "take_over", case_id=case_id)
+            handoff.claim(agent, conversation_id, take_over=action == "take_over", seen=seen)
         case "resolve":
-            handoff.resolve(agent, conversation_id, case_id=case_id)
+            handoff.resolve(agent, conversation_id, seen=seen)
         case "reply":
-            handoff.reply(agent, conversation_id, text, fields.get("client_id", ""))
+            handoff.reply(agent, conversation_id, text, fields.get("client_id", ""), seen=seen)
         case "note":
-            handoff.add_note(agent, conversation_id, text)
+            handoff.add_note(agent, conversation_id, text, seen=seen)
         case _:
             raise bad_request("Unknown action.")

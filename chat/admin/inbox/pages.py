@@ -69,10 +69,12 @@ class CaseAdmin(Log):
         if not may_handle(request.user):
             raise PermissionDenied
         try:
-            case = handoff.claim(request.user, conversation_id)
+            case = handoff.claim(
+                request.user, conversation_id, seen=handoff.Seen(request.POST.get("seen", ""))
+            )
         except Refusal as refusal:
-            if not (claimed := Case.objects.filter(conversation_id=conversation_id).order_by("pk").last()):
+            if not (newest := handoff.newest_case(conversation_id)):
                 raise Http404 from None
             messages.warning(request, refusal.message)
-            case = claimed
+            case = newest
         return redirect("admin:chat_case_change", case.pk)

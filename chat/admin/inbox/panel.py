@@ -6,6 +6,7 @@ from uuid import UUID
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
+from chat import handoff
 from chat.admin.inbox.rights import may_handle
 from chat.admin.inbox.rows import load_rows
 from chat.models import Case, Note
@@ -30,6 +31,7 @@ def render_panel(agent: Any, conversation_id: UUID) -> dict[str, str]:
     context = {
         "row": rows[0],
         "case": case,
+        "standing": handoff.standing(case),
         "earlier": rows[1:],
         "is_mine": case.agent_id == agent.pk,
         "can_handle": may_handle(agent),

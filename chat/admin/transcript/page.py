@@ -5,6 +5,7 @@ and admin/transcript/transcript.html in the body.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
@@ -13,11 +14,12 @@ from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.http import urlencode
 
+from chat import handoff
 from chat.admin import readings
 from chat.admin.log import name_of, timestamp
 from chat.admin.transcript.entries import Entry, load_entries
 from chat.admin.transcript.steps import ModelStep
-from chat.models import Conversation, Message, Reading
+from chat.models import Case, Conversation, Message, Reading
 from chat.views.frames import as_id
 
 PERMISSION = "chat.view_conversation"
@@ -43,6 +45,14 @@ class Transcript:
         ids = [entry.bubble.id for entry in self.entries] or [0]
         address = reverse("admin:chat_conversation_live", args=[self.conversation.pk])
         return f"{address}?{urlencode({'first': ids[0], 'last': ids[-1]})}"
+
+    @cached_property
+    def case(self) -> Case | None:
+        return handoff.newest_case(self.conversation.pk)
+
+    @property
+    def standing(self) -> str:
+        return handoff.standing(self.case)
 
     def facts(self) -> dict[str, Any]:
         calls = self.conversation.model_calls
