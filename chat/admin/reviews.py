@@ -17,8 +17,10 @@ from django.utils.text import Truncator
 from chat.admin.exports import Exportable, Row
 from chat.admin.filters import ByDate, Pick
 from chat.admin.log import link, name_of, tag, timestamp
+from chat.admin.stale import gone
 from chat.admin.transcript import page
-from chat.models import Message, Reading, Reason, Review
+from chat.fingerprints import fingerprint
+from chat.models import Feedback, Message, Reading, Reason, Review
 from chat.models.review import MAX_NOTE_LENGTH
 from chat.privacy import cards
 from chat.text import clean_text
@@ -40,7 +42,15 @@ def _address(request: HttpRequest, view: str, *args: object) -> str:
 
 
 def _version(review: Review) -> str:
-    return f"{review.reviewed_at} {' '.join(review.reasons)}".strip()
+    """The fingerprint of why the reply was queued, and of the verdict that it has."""
+    comments = Feedback.objects.filter(message__turn=review.turn_id).values_list("comment", flat=True)
+    return fingerprint(review.reasons, sorted(comments), review.verdict, review.note, review.reviewer_id)
+
+
+def _what_changed(review: Review, verdict: str) -> str:
+    news = "its verdict is now the one above" if review.verdict else "it has a new reason or comment"
+    yours = f" Yours was “{Review.Verdict(verdict).label}”." if verdict else ""
+    return f"Not saved. This review changed while you read it: {news}.{yours} Choose again to save."
 
 
 class ByVerdict(Pick):
@@ -69,10 +79,11 @@ class ByReason(Pick):
 
 
 class VerdictForm(forms.Form):
-    verdict = forms.ChoiceField(choices=Review.Verdict.choices)
+    verdict = forms.ChoiceField(
+        choices=Review.Verdict.choices,
+        error_messages=dict.fromkeys(["required", "invalid_choice"], "Choose a verdict."),
+    )
     note = forms.CharField(required=False)
-    # What the reviewer had in front of them.
-    version = forms.CharField()
 
     def clean_note(self) -> str:
         # Measured after cleaning, because a browser counts a line break as one character and sends two.
@@ -148,18 +159,45 @@ class ReviewAdmin(Exportable):
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
         try:
             review = self.load_for_reading(request, object_id)
-        except Http404:
+            if request.method == "POST":
+                return self._decide(request, review)
+        except (Http404, Review.DoesNotExist):
+            if note := request.POST.get("note"):
+                return gone(self, request, note)
             messages.warning(
                 request, "That review is gone: its rating was taken back or its conversation erased."
             )
             return redirect(self._following(request, 0))
-        stored = {"verdict": review.verdict, "note": review.note}
-        form = VerdictForm(request.POST if request.method == "POST" else None, initial=stored)
-        if form.is_valid():
-            if self._save(request, review, form):
-                messages.success(request, f"{review}: {Review.Verdict(form.cleaned_data['verdict']).label}.")
-                return redirect(self._following(request, review.pk))
-            form.add_error(None, "This review changed while you read it. Save again to keep your verdict.")
+        return self._show(request, review, verdict=review.verdict, note=review.note)
+
+    def _decide(self, request: HttpRequest, review: Review) -> HttpResponse:
+        form, sent = VerdictForm(request.POST), request.POST
+        errors = [error for name in form.errors for error in form.errors[name]]
+        verdict, typed = (form.cleaned_data.get(name, "") for name in ("verdict", "note"))
+        note = cards.mask(typed, review.conversation.customer)
+        masked = fingerprint(note) if note != typed else ""
+        if masked not in ("", sent.get("masked")):
+            errors.append(f"The note holds what looks like a card number. Save again to store it as: {note}")
+        with transaction.atomic():
+            review = Review.objects.select_for_update().get(pk=review.pk)
+            is_repeat = (review.verdict, review.note, review.reviewer_id) == (verdict, note, request.user.pk)
+            if not is_repeat and _version(review) != sent.get("version"):
+                errors.insert(0, _what_changed(review, verdict))
+                # So that Enter, pressed once more, replaces nothing.
+                verdict = ""
+            if not (errors or is_repeat):
+                review.verdict, review.note = verdict, note
+                review.reviewer_id, review.reviewed_at = request.user.pk, timezone.now()
+                review.save()
+                self.log_change(request, review, f"Verdict: {verdict}")
+        if errors:
+            return self._show(
+                request, review, verdict=verdict, note=sent.get("note"), masked=masked, errors=errors
+            )
+        messages.success(request, f"{review}: {review.get_verdict_display()}.")
+        return redirect(self._following(request, review.pk))
+
+    def _show(self, request: HttpRequest, review: Review, **form: Any) -> HttpResponse:
         return self.page(
             request,
             "admin/review/page.html",
@@ -167,6 +205,7 @@ class ReviewAdmin(Exportable):
             review=review,
             reasons=self.why(review),
             form=form,
+            verdicts=Review.Verdict.choices,
             version=_version(review),
             max_note=str(MAX_NOTE_LENGTH),
             can_change=self.has_change_permission(request),
@@ -174,19 +213,6 @@ class ReviewAdmin(Exportable):
             following=self._following(request, review.pk),
             transcript=page.open_transcript(request, review.conversation, turn_id=review.turn_id),
         )
-
-    @transaction.atomic
-    def _save(self, request: HttpRequest, review: Review, form: VerdictForm) -> bool:
-        given = form.cleaned_data
-        current = Review.objects.select_for_update().filter(pk=review.pk).first()
-        if current is None or _version(current) != given["version"]:
-            return False
-        note = cards.mask(given["note"], review.conversation.customer)
-        Review.objects.filter(pk=review.pk).update(
-            verdict=given["verdict"], note=note, reviewer=request.user.pk, reviewed_at=timezone.now()
-        )
-        self.log_change(request, review, f"Verdict: {given['verdict']}")
-        return True
 
     def export_rows(self, batch: list[Review]) -> Iterable[Row]:
         said = Message.objects.defer("content").select_related("feedback")

@@ -1,8 +1,10 @@
 import pytest
 
 from chat import review
-from chat.models import Conversation, Message, Reason, Review, ToolCall
+from chat.fingerprints import fingerprint
+from chat.models import Conversation, Feedback, Message, Reason, Review, ToolCall
 from chat.simulator import Block, Cut, Gate, Reply, Text, ToolUse
+from tests.admin.forms import submit
 from tests.support.staff import make_exchange, make_staff
 from tests.support.waiting import reached, until
 
@@ -69,16 +71,16 @@ def test_the_queue_follows_the_customers_thumb(api, claude):
     api.ask()
     reply = api.messages()[-1]["id"]
 
-    def rate(rating, comment=""):
-        api.http.post(f"/c/{api.id}/feedback/", data={"reply": reply, "rating": rating, "comment": comment})
+    def rate(rating, **comment):
+        api.http.post(f"/c/{api.id}/feedback/", data={"reply": reply, "rating": rating, **comment})
         return waiting()
 
-    assert rate("down") == rate("down", "Wrong") == [[Reason.THUMBS_DOWN]]
+    assert rate("down") == rate("down", comment="Wrong") == [[Reason.THUMBS_DOWN]]
     assert rate("up") == []
     rate("down")
     Review.objects.update(verdict="fine")
     assert rate("down") == []
-    assert rate("down", "Still wrong") == [[Reason.THUMBS_DOWN]]
+    assert rate("down", comment="Still wrong", seen=fingerprint("Wrong")) == [[Reason.THUMBS_DOWN]]
     review.add(api.id, Review.objects.last().turn_id, Reason.FAILED)
     assert rate("") == [[Reason.FAILED]]
     assert Review.objects.filter(verdict="fine", thumbs_down=True).count() == 1
@@ -123,9 +125,44 @@ def test_a_colleagues_verdict_is_not_overwritten_unseen(client, reviews):
     decide(client, address, verdict="fine", note="Theirs")
     refused = decide(client, address, stale, note="Mine")
     assert all(text in refused.text for text in ("changed while you read", "Theirs", ">Mine</textarea>"))
+    assert "Yours was “Wrong answer”" in refused.text
+    assert "Choose a verdict." in submit(client, refused).text
     assert Review.objects.get(pk=reviews[0].pk).note == "Theirs"
-    decide(client, address, refused.context["version"], note="Mine")
+    submit(client, refused, verdict="wrong")
     assert Review.objects.get(pk=reviews[0].pk).note == "Mine"
+
+
+def test_a_form_that_is_both_stale_and_invalid_says_that_it_is_stale(client, reviews):
+    page = client.get(path(reviews[0]))
+    Review.objects.update(verdict="fine")
+    assert "changed while you read" in submit(client, page, verdict="wrong", note="x" * 2001).text
+
+
+def test_a_verdict_does_not_close_over_a_new_comment(client, reviews):
+    page = client.get(path(reviews[0]))
+    Feedback.objects.update(comment="And it was rude")
+    assert "a new reason or comment" in submit(client, page, verdict="fine").text
+    assert len(waiting()) == 3
+
+
+def test_a_verdict_sent_twice_raises_no_alarm(client, reviews):
+    page = client.get(path(reviews[0]))
+    assert [submit(client, page, verdict="fine").url for _ in range(2)] == [path(reviews[1])] * 2
+
+
+def test_a_note_is_shown_masked_before_it_is_stored_so(client, reviews):
+    asked = decide(client, path(reviews[0]), note="Card 4111 1111 1111 1111")
+    assert "store it as: Card •••• 1111" in asked.text
+    assert ">Card 4111 1111 1111 1111</textarea>" in asked.text
+    assert len(waiting()) == 3
+    submit(client, asked)
+    assert Review.objects.get(pk=reviews[0].pk).note == "Card •••• 1111"
+
+
+def test_the_note_on_a_withdrawn_review_is_not_lost(client, reviews):
+    page = client.get(path(reviews[0]))
+    review.withdraw(reviews[0].turn_id, Reason.THUMBS_DOWN)
+    assert "Long thoughts" in submit(client, page, verdict="fine", note="Long thoughts").text
 
 
 def test_bad_input_keeps_the_note_and_a_viewer_gives_no_verdict(client, reviews):

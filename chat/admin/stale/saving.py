@@ -1,6 +1,7 @@
 import copy
 from typing import Any
 
+from django.contrib.admin import ModelAdmin
 from django.contrib.admin.models import LogEntry
 from django.contrib.admin.options import get_content_type_for_model
 from django.contrib.admin.utils import quote
@@ -25,6 +26,17 @@ def _is_form(response: HttpResponse) -> bool:
 
 def _carrying(page: Any, seen: str, changes: list[Change] | None = None) -> HttpResponse:
     return wrap(page, "admin/stale/change_form.html", seen, changes)
+
+
+def gone(admin: ModelAdmin, request: HttpRequest, typed: str) -> HttpResponse:
+    """The answer to a form whose row was deleted, with what was typed into it."""
+    context = {
+        **admin.admin_site.each_context(request),
+        "title": f"This {admin.opts.verbose_name} was deleted",
+        "opts": admin.opts,
+        "typed": typed,
+    }
+    return TemplateResponse(request, "admin/stale/gone.html", context, status=409)
 
 
 class RefusesStaleSaves(RefusesStaleActions):
@@ -53,7 +65,7 @@ class RefusesStaleSaves(RefusesStaleActions):
                 raise PermissionDenied
             comparison = Comparison(request.POST)
             if obj is None:
-                return self._gone(request, comparison)
+                return gone(self, request, comparison.edits("", self.get_form(request)(), ""))
             page = self._as_stored(request, *arguments)
             seen = fingerprints(*_forms(page))
             if changes := comparison.changes(*_forms(page)):
@@ -79,16 +91,6 @@ class RefusesStaleSaves(RefusesStaleActions):
         opening = copy.copy(request)
         opening.method = "GET"
         return super().changeform_view(opening, *arguments)
-
-    def _gone(self, request: HttpRequest, comparison: Comparison) -> HttpResponse:
-        typed = comparison.edits("", self.get_form(request)(), "")
-        context = {
-            **self.admin_site.each_context(request),
-            "title": f"This {self.opts.verbose_name} was deleted",
-            "opts": self.opts,
-            "typed": typed,
-        }
-        return TemplateResponse(request, "admin/stale/gone.html", context, status=409)
 
 
 def _receipt(request: HttpRequest, saved: str) -> str:
