@@ -4,8 +4,9 @@ import re
 from typing import Any
 from uuid import UUID
 
+from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -17,7 +18,7 @@ from chat.models import Message
 from chat.models.conversations import MAX_TITLE_LENGTH
 from chat.orders.gateway import run_with_orders
 from chat.privacy import cards
-from chat.refusals import bad_request, not_found
+from chat.refusals import Refusal, bad_request, not_found
 from chat.rendering.bubbles import render_bubbles
 from chat.sessions import SignIn
 from chat.text import clean_text
@@ -66,23 +67,41 @@ async def earlier(request: HttpRequest, sign_in: SignIn, conversation_id: UUID) 
     return HttpResponse(render_to_string("chat/parts/transcript.html", context))
 
 
-def _change(customer: Customer, conversation_id: UUID, **fields: Any) -> None:
-    if not access.conversations(customer).filter(pk=conversation_id).update(**fields):
+@transaction.atomic
+def _rename(customer: Customer, conversation_id: UUID, title: str, seen: str) -> None:
+    if not (conversation := access.stored_conversation(customer, conversation_id, lock=True)):
         raise not_found()
+    # An automatic title may be replaced unseen.
+    if conversation.renamed and conversation.title not in (title, seen):
+        message = _(
+            "This conversation was renamed to “%(title)s” in another tab. Rename it again to replace that."
+        )
+        raise Refusal(409, "stale", message % {"title": conversation.title})
+    conversation.title, conversation.renamed = title, True
+    conversation.save(update_fields=["title", "renamed"])
 
 
-@signed_in("POST")
+@signed_in("GET", "POST")
 async def rename(request: HttpRequest, sign_in: SignIn, conversation_id: UUID) -> HttpResponseBase:
+    """A GET gives the title. A POST replaces the one that was `seen`: a title is its own fingerprint."""
+    if request.method == "GET":
+        conversation = await run_db(access.conversation, sign_in.customer, conversation_id)
+        return JsonResponse({"title": conversation.title})
     title = " ".join(clean_text(request.POST.get("title", "")).split())
     if not 0 < len(title) <= MAX_TITLE_LENGTH:
         raise bad_request(_("A title needs 1 to %(limit)d characters.") % {"limit": MAX_TITLE_LENGTH})
     title = await run_with_orders(cards.mask, title, sign_in.customer)
-    await run_db(_change, sign_in.customer, conversation_id, title=title, renamed=True)
+    await run_db(_rename, sign_in.customer, conversation_id, title, request.POST.get("seen", ""))
     hub.announce_change(conversation_id)
     return HttpResponse(status=204)
 
 
+def _remove(customer: Customer, conversation_id: UUID) -> None:
+    if not access.conversations(customer).filter(pk=conversation_id).update(removed_at=timezone.now()):
+        raise not_found()
+
+
 @signed_in("POST")
 async def remove(request: HttpRequest, sign_in: SignIn, conversation_id: UUID) -> HttpResponseBase:
-    await run_db(_change, sign_in.customer, conversation_id, removed_at=timezone.now())
+    await run_db(_remove, sign_in.customer, conversation_id)
     return HttpResponse(status=204)

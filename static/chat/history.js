@@ -1,6 +1,7 @@
 // The list of conversations: search, rename, remove, and this one's title.
 
 import { request } from "./connection.js";
+import { hold } from "./holding.js";
 import { complain, onSubmit } from "./notices.js";
 
 const [chat, title, list, search, nothing, dialog, newTitle, newChat] = [
@@ -54,22 +55,34 @@ chat.addEventListener("chat:receipt", ({ detail: { client_id: sent, error } }) =
 });
 
 let chosen = null;
+// The title that the dialog has shown. The list's may change behind it.
+let seen = "";
 list.addEventListener("click", ({ target }) => {
   const row = target.closest("button")?.parentElement;
   if (!row) return;
   if (row.matches(".more")) return load(row).catch(complain);
   chosen = row.querySelector("a");
-  newTitle.value = chosen.firstElementChild.textContent;
+  newTitle.value = seen = chosen.firstElementChild.textContent;
   dialog.showModal();
   newTitle.select();
 });
 
-onSubmit(dialog, async (action) => {
-  if (action !== "remove") {
-    await request(`${chosen.pathname}rename/`, { title: newTitle.value });
-    chosen.firstElementChild.textContent = newTitle.value;
-    return;
+async function rename() {
+  const address = `${chosen.pathname}rename/`;
+  const problem = await request(address, { title: newTitle.value, seen }).then(() => null, (error) => error);
+  const stored = JSON.parse(await request(address)).title;
+  chosen.firstElementChild.textContent = stored;
+  if (!problem) return;
+  // A refusal that quotes a newer title has shown it.
+  if (stored !== seen && problem.message.includes(stored)) {
+    hold(dialog.querySelector(".buttons"));
+    seen = stored;
   }
+  throw problem;
+}
+
+onSubmit(dialog, async (action) => {
+  if (action !== "remove") return rename();
   await request(`${chosen.pathname}remove/`, {});
   if (chosen.pathname === chat.dataset.url) return location.replace(newChat.href);
   dialog.close();

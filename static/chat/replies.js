@@ -1,6 +1,7 @@
 // Finished replies: their announcement, copying and feedback.
 
 import { request } from "./connection.js";
+import { hold } from "./holding.js";
 import { announce, complain, onSubmit } from "./notices.js";
 
 const [chat, messages, dialog, comment] = ["chat", "messages", "feedback", "comment"].map((id) => document.getElementById(id));
@@ -27,22 +28,40 @@ async function copy(button, reply) {
   setTimeout(() => button.classList.remove("done"), COPIED_MS);
 }
 
+const [other, buttons] = [document.getElementById("other-comment"), dialog.querySelector(".buttons")];
+// The reply that the dialog is about, and the fingerprint of the comment that it has shown.
 let rated = null;
-const save = (fields) => request(`${chat.dataset.url}feedback/`, fields);
+
+// Resolves to the stored comment and its fingerprint.
+async function save(fields) {
+  const answer = await request(`${chat.dataset.url}feedback/`, fields);
+  return answer ? JSON.parse(answer) : { comment: "", seen: "" };
+}
 
 // The thumb counts at once; the comment is optional.
 async function rate(button, reply) {
-  const fields = { reply: idOf(reply), rating: button.ariaPressed === "true" ? "" : button.dataset.rating };
-  await save(fields);
-  for (const thumb of reply.querySelectorAll("[data-rating]")) thumb.ariaPressed = thumb.dataset.rating === fields.rating;
-  if (!fields.rating) return;
-  rated = fields;
-  comment.value = "";
+  const rating = button.ariaPressed === "true" ? "" : button.dataset.rating;
+  const stored = await save({ reply: idOf(reply), rating });
+  for (const thumb of reply.querySelectorAll("[data-rating]")) thumb.ariaPressed = thumb.dataset.rating === rating;
+  if (!rating) return;
+  rated = { reply: idOf(reply), seen: stored.seen };
+  comment.value = stored.comment;
+  other.textContent = "";
   dialog.showModal();
 }
 
 onSubmit(dialog, async () => {
-  await save({ ...rated, comment: comment.value });
+  try {
+    await save({ ...rated, comment: comment.value });
+  } catch (problem) {
+    const stored = await save({ reply: rated.reply });
+    if (stored.seen !== rated.seen) {
+      hold(buttons);
+      other.textContent = stored.comment && `“${stored.comment}”`;
+      rated.seen = stored.seen;
+    }
+    throw problem;
+  }
   announce(chat.dataset.thanks);
 });
 
