@@ -119,6 +119,12 @@ def test_an_edit_follows_its_row_when_another_row_goes(client, page, order):
     assert items() == [("Socks", 7)]
 
 
+def test_a_row_that_left_the_page_is_not_called_deleted(client, page, monkeypatch):
+    monkeypatch.setattr(Items, "get_queryset", lambda *_: OrderItem.objects.none())
+    refused = submit(client, page, {"items-0-quantity": 5})
+    assert changes(refused) == [("Item “Trail shoes”", "On another page", "Quantity: 5")]
+
+
 def test_a_row_that_changed_is_not_deleted(client, page):
     OrderItem.objects.update(quantity=4)
     submit(client, submit(client, page, {"items-0-DELETE": "on"}))

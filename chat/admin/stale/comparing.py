@@ -152,10 +152,15 @@ class Comparison:
                     yield Change(title, "Kept, because it changed", "Delete")
                 else:
                     _fill(form[DELETION_FIELD_NAME], True)
+        # An inline that is cut into pages moves its rows up when earlier ones are deleted.
+        related = formset.model._base_manager.filter(**{formset.fk.name: formset.instance})
+        elsewhere = {_row(formset, pk) for pk in related.values_list("pk", flat=True)} if prefixes else set()
         for row, prefix in prefixes.items():
             first = _fields(blank)[0]
             title = f"{kind} “{_in_words(first, self._value(first, prefix))}”"
-            yield Change(title, "Deleted", self.edits(row, blank, prefix))
+            yield Change(
+                title, "On another page" if row in elsewhere else "Deleted", self.edits(row, blank, prefix)
+            )
 
     def _sent_rows(self, formset: Any) -> tuple[dict[str, str], list[str]]:
         """The prefixes of the inputs: by row for stored rows, and of the rows that the user added."""

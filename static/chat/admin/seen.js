@@ -25,10 +25,14 @@ function cameIntoView(changes) {
   known.read = newest;
 }
 
-// On a wide screen the reply box lies over the foot of the window.
-const covered = reply && getComputedStyle(reply).position === "sticky" ? reply.offsetHeight : 0;
-const screen = new IntersectionObserver(cameIntoView, { rootMargin: `0px 0px -${covered}px` });
-const watch = () => [...entries.children].forEach((entry) => screen.observe(entry));
+let screen = null;
+function watch() {
+  // On a wide screen the reply box lies over the foot of the window, and it grows with its draft.
+  const covered = reply && getComputedStyle(reply).position === "sticky" ? reply.offsetHeight : 0;
+  screen?.disconnect();
+  screen = new IntersectionObserver(cameIntoView, { rootMargin: `0px 0px -${covered}px` });
+  for (const entry of entries.children) screen.observe(entry);
+}
 new MutationObserver(watch).observe(entries, { childList: true });
-watch();
+if (reply) new ResizeObserver(watch).observe(reply);
 if (offersResolve()) settle();
