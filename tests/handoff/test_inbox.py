@@ -32,16 +32,6 @@ def _no_rest(monkeypatch):
     monkeypatch.setattr(live, "REST_SECONDS", 0)
 
 
-@pytest.fixture
-def alex(db):
-    return make_staff("alex", "Support agents")
-
-
-@pytest.fixture
-def kim(db):
-    return make_staff("kim", "Support agents")
-
-
 def open_case(customer, minutes_ago=0, **fields):
     conversation = make_exchange(customer).conversation
     cases.request(customer, conversation.pk)

@@ -6,19 +6,9 @@ from chat import cases, handoff
 from chat.models import Case, Conversation, Mail, Message, Note
 from tests.admin.forms import inputs
 from tests.handoff.test_inbox import INBOX, as_shown, open_case, route
-from tests.support.staff import make_exchange, make_staff, transcript_path
+from tests.support.staff import make_exchange, transcript_path
 
 CARD, MASKED = "Your card 4111 1111 1111 1111 is fine.", "Your card •••• 1111 is fine."
-
-
-@pytest.fixture
-def alex(db):
-    return make_staff("alex", "Support agents")
-
-
-@pytest.fixture
-def kim(db):
-    return make_staff("kim", "Support agents")
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ from django.db import router, transaction
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.utils.html import conditional_escape, format_html, strip_tags
+from django.utils.safestring import SafeString
 from django.utils.text import Truncator
 
 from chat.admin.stale.comparing import SEEN
@@ -96,13 +97,15 @@ class RefusesStaleActions(admin.ModelAdmin):
             self.lock(request, object_id)
             return _delete_if_seen(request, view, QueryDict())
 
-    def action_checkbox(self, obj: Model) -> str:
+    def action_checkbox(self, obj: Model) -> SafeString:
         checkbox = super().action_checkbox(obj)
         return format_html('{}<input type="hidden" name="{}" value="{}">', checkbox, SEEN, _mark(obj))
 
-    def response_action(self, request: HttpRequest, queryset: QuerySet[Any]) -> Any:
+    def response_action(
+        self, request: HttpRequest, queryset: QuerySet[Any], *args: Any, **kwargs: Any
+    ) -> Any:
         def view(sent: HttpRequest) -> Any:
-            return super(RefusesStaleActions, self).response_action(sent, queryset.all())
+            return super(RefusesStaleActions, self).response_action(sent, queryset.all(), *args, **kwargs)
 
         ticked = self.model._base_manager.filter(pk__in=request.POST.getlist(ACTION_CHECKBOX_NAME))
         with transaction.atomic(using=router.db_for_write(self.model)):

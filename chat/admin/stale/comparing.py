@@ -28,16 +28,15 @@ class Change:
     was: str = ""
 
 
-def _widget(field: forms.BoundField) -> forms.Widget:
+def _widget(field: forms.BoundField) -> Any:
     """Without the wrapper that the admin puts round a relation."""
-    widget: forms.Widget = getattr(field.field.widget, "widget", field.field.widget)
-    return widget
+    return getattr(field.field.widget, "widget", field.field.widget)
 
 
 def _texts(widget: forms.Widget, value: Any) -> list[str]:
     """The same for a stored value as for what a browser sends back if nobody touches it."""
     if isinstance(widget, forms.MultiWidget):
-        parts = value if isinstance(value, list) else widget.decompress(value)
+        parts: Any = value if isinstance(value, list) else widget.decompress(value)
         return [text for pair in zip(widget.widgets, parts, strict=True) for text in _texts(*pair)]
     if isinstance(widget, forms.CheckboxInput):
         return ["Yes" if value else "No"]
@@ -53,7 +52,8 @@ def _in_words(field: forms.BoundField, value: Any) -> str:
     widget = _widget(field)
     texts = _texts(widget, value)
     if isinstance(widget, ChoiceWidget):
-        labels = {str(key): str(label) for key, label in flatten_choices(widget.choices)}
+        choices: Any = flatten_choices(widget.choices)
+        labels = {str(key): str(label) for key, label in choices}
         return ", ".join(labels.get(text, text) for text in texts) or "(empty)"
     return " ".join(texts) or "(empty)"
 
@@ -165,7 +165,7 @@ class Comparison:
     def _sent_rows(self, formset: Any) -> tuple[dict[str, str], list[str]]:
         """The prefixes of the inputs: by row for stored rows, and of the rows that the user added."""
         stored, added = {}, []
-        counts = ManagementForm(self.sent, prefix=formset.prefix)
+        counts: Any = ManagementForm(self.sent, prefix=formset.prefix)
         counts.full_clean()
         for index in range(min(counts.cleaned_data[TOTAL_FORM_COUNT], formset.absolute_max)):
             prefix = f"{formset.add_prefix(index)}-"
