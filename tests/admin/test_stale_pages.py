@@ -12,7 +12,7 @@ from django.test import Client
 from django.utils import timezone
 
 from chat import limits
-from chat.models import Article, Controls
+from chat.models import Article, Controls, Order
 from tests.admin.forms import submit
 from tests.admin.test_stale_forms import changes
 from tests.support.staff import make_staff
@@ -176,3 +176,13 @@ def test_deleting_a_user_does_not_take_along_what_the_question_did_not_list(clie
     EmailAddress.objects.create(user=alex, email="new@example.com")
     assert "new@example.com" in submit(client, question).context["changes"]
     assert User.objects.filter(pk=alex.pk).exists()
+
+
+def test_an_order_that_gained_a_line_after_the_question_is_not_deleted(client, dana):
+    order = Order.objects.get()
+    question = client.get(f"/admin/chat/order/{order.pk}/delete/")
+    order.items.create(name="Socks & laces")
+    refused = submit(client, question)
+    assert "Socks & laces" in refused.context["changes"]
+    submit(client, refused)
+    assert not Order.objects.exists()
