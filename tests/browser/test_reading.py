@@ -90,7 +90,7 @@ async def test_a_reply_can_be_copied_and_rated_with_a_comment(visitors, dana):
     assert (stored.rating, stored.comment) == ("down", "It came on Friday")
     await page.reload()
     await page.get_by_role("button", name="Bad reply", pressed=True).click()
-    await until(lambda: not Feedback.objects.exists())
+    await until(Feedback.objects.filter(rating="", comment="It came on Friday").exists)
 
 
 async def test_right_to_left_messages_read_from_the_right(visitors, dana):

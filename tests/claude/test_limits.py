@@ -9,6 +9,7 @@ from chat import limits, mail
 from chat.models import Controls, LedgerDay, Mail, Message
 from chat.simulator import Gate, HttpError, Reply
 from chat.turns import housekeeping, runner
+from tests.admin.forms import inputs
 from tests.support.waiting import reached, until
 
 ONE_DOLLAR = {
@@ -30,7 +31,9 @@ def set_controls(script_for, sam):
     admin = script_for(sam).http
 
     def save(status=302, **fields):
-        response = admin.post("/admin/chat/controls/1/change/", data={"assistant_on": "on", **fields})
+        path = "/admin/chat/controls/1/change/"
+        seen = inputs(admin.get(path))["_seen"]
+        response = admin.post(path, data={"assistant_on": "on", "_seen": seen, **fields})
         assert response.status_code == status
         return response
 

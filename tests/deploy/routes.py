@@ -38,21 +38,22 @@ def post(who, status=200, **request):
     return [Visit("POST", who, status, NOBODY, request)]
 
 
-def model(name, view, *, add=NOBODY, change=NOBODY, delete=NOBODY, opened=200):
+def model(name, view, *, add=NOBODY, change=NOBODY, delete=NOBODY, opened=200, saved=200):
     """The admin's six routes for a model."""
     one = f"/admin/{name}/<object_id>/"
     return {
         f"/admin/{name}/": get(view),
         f"/admin/{name}/add/": get(add),
         one: get(STAFF, 302),
-        one + "change/": get(view, opened) + post(change),
+        one + "change/": get(view, opened) + post(change, saved),
         one + "history/": get(view),
         one + "delete/": get(delete),
     }
 
 
 def editable(name, editors, readers=NOBODY):
-    return model(name, editors | readers, add=editors, change=editors, delete=editors)
+    # A form without fingerprints counts as stale.
+    return model(name, editors | readers, add=editors, change=editors, delete=editors, saved=409)
 
 
 PAGE, API = "/c/<conversation_id>/", "/api/conversations/<conversation_id>/"
@@ -139,7 +140,7 @@ ROUTES = {
     PAGE + "earlier/": get(OWNER),
     PAGE + "act/": post(OWNER, json={"action": "stop"}),
     PAGE + "tab/": post(OWNER, 204, data={"state": "visible"}),
-    PAGE + "feedback/": post(OWNER, 204, data={"reply": "<reply_id>", "rating": "up"}),
+    PAGE + "feedback/": post(OWNER, data={"reply": "<reply_id>", "rating": "up"}),
     "/ws/c/<conversation_id>/": [Visit("SOCKET", OWNER, 101)],
     # The inbox, and what else changes the conversation, last.
     **model("chat/case", SUPPORT),
@@ -147,6 +148,6 @@ ROUTES = {
     CASE + "live/": get(SUPPORT),
     CASE + "step-in/": post(SUPPORT, 302),
     CASE + "act/": post(SUPPORT, 204, data={"action": "note", "text": "A note"}),
-    PAGE + "rename/": post(OWNER, 204, data={"title": "Renamed"}),
+    PAGE + "rename/": get(OWNER) + post(OWNER, 204, data={"title": "Renamed"}),
     PAGE + "remove/": post(OWNER, 204),
 }

@@ -123,7 +123,11 @@ def test_staff_take_over_with_the_shops_orders_beside_the_chat(member, claude):
     assert dana.http.post(f"/support/api/conversations/{dana.id}/handoff/").is_success
     case = re.search(r"/office/chat/case/\d+/change/", sam.http.get("/office/chat/case/").text)[0]
     assert "Teapot" in sam.http.get(case).text.partition('id="case-orders"')[2]
-    for fields in ({"action": "claim"}, {"action": "reply", "text": "Sam here.", "client_id": "1"}):
+    seen = re.search(r'data-seen="(\w+)"', sam.http.get(case).text)[1]
+    for fields in (
+        {"action": "claim", "seen": seen},
+        {"action": "reply", "text": "Sam here.", "client_id": "1"},
+    ):
         assert sam.http.post(f"/office/chat/case/{dana.id}/act/", data=fields).status_code == 204
     read_until(socket, "Sam here.")
     assert sam.http.get(f"/office/chat/conversation/{dana.id}/change/").status_code == 200

@@ -7,6 +7,7 @@ import pytest
 from chat import handoff
 from chat.models import Message, Review
 from chat.privacy.cards import mask
+from tests.admin.forms import submit
 from tests.privacy.planting import tables_holding
 from tests.support.cast import make_order
 from tests.support.waiting import until
@@ -156,7 +157,7 @@ def test_no_way_in_stores_or_sends_a_card(api, claude, sam, client, way):
     handoff.add_note(sam, reply.conversation_id, VISA)
     client.force_login(sam)
     path = f"/admin/chat/review/{Review.objects.get().pk}/change/"
-    client.post(path, {"verdict": "fine", "note": VISA, "version": client.get(path).context["version"]})
+    submit(client, submit(client, client.get(path), verdict="fine", note=VISA))
     assert VISA not in json.dumps([call.body for call in claude.calls])
     assert tables_holding(VISA) == set()
     names = ("conversation", "message", "feedback", "note", "review")

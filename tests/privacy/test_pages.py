@@ -13,6 +13,7 @@ from django.test import Client
 from chat.models import Conversation, ErasureRequest, Mail, Reading, ToolCall
 from chat.orders.gateway import OrdersUnavailable
 from chat.privacy import requests
+from tests.admin.forms import submit
 from tests.privacy.planting import ADDRESS, MARKER, PRIVATE, SAID, WHO, add_photo, tables_holding
 from tests.support.staff import make_exchange, make_staff
 
@@ -137,6 +138,6 @@ def test_each_step_needs_its_permission_and_staff_need_a_superuser(officer, dana
 def test_djangos_user_admin_keeps_no_name_of_an_account_that_it_deleted(client, sam, omar):
     ToolCall.objects.create(customer=omar, round=1, name="get_order", outcome="ok", result="Omar's order")
     client.force_login(sam)
-    client.post(f"/admin/auth/user/{omar.pk}/delete/", {"post": "yes"})
+    submit(client, client.get(f"/admin/auth/user/{omar.pk}/delete/"))
     assert (exists(omar), LogEntry.objects.count()) == (False, 1)
     assert tables_holding("omar") == set()
