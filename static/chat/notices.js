@@ -14,9 +14,24 @@ export function complain(problem) {
   document.getElementById("see-orders").hidden = !NO_ASSISTANT.includes(problem.code);
 }
 
+// On the click, not on the touch: after that, the click would land on the page behind.
+function closeFromBeside(dialog) {
+  let beganBeside = false;
+  let hasInput = false;
+  dialog.addEventListener("pointerdown", ({ clientX: x, clientY: y }) => {
+    const { left, right, top, bottom } = dialog.getBoundingClientRect();
+    beganBeside = x < left || x > right || y < top || y > bottom;
+  });
+  // A tap that was meant to put the keyboard away must not discard what was typed.
+  dialog.addEventListener("input", () => (hasInput = true));
+  dialog.addEventListener("close", () => (hasInput = false));
+  dialog.addEventListener("click", ({ target }) => target === dialog && beganBeside && !hasInput && dialog.close());
+}
+
 // A dialog stays open, and says why, when what it submits fails.
 export function onSubmit(dialog, submit) {
   const error = dialog.querySelector(".error");
+  closeFromBeside(dialog);
   dialog.querySelector("[data-close]").addEventListener("click", () => dialog.close());
   dialog.addEventListener("close", () => (error.textContent = ""));
   dialog.addEventListener("submit", (event) => {
