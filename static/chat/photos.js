@@ -7,6 +7,7 @@ const [chat, tray, attach, chooser, template, refusal] = ["chat", "tray", "attac
 );
 const settings = tray.dataset;
 const PREVIEW_PIXELS = 160;
+const STALL_MS = 30000;
 
 // Each has its `tile`, its `request` while it uploads and its `photo` afterwards.
 const entries = new Set();
@@ -74,7 +75,14 @@ async function upload(entry, file) {
   if (!entries.has(entry)) return;
   const request = (entry.request = Object.assign(new XMLHttpRequest(), { responseType: "json" }));
   const progress = entry.tile.querySelector("progress");
-  request.upload.onprogress = ({ loaded, total }) => (progress.value = loaded / total);
+  // On a dead connection the upload would never end, and the message would wait for it.
+  const watchForStall = () => setTimeout(() => request.abort(), STALL_MS);
+  let stall = watchForStall();
+  request.upload.onprogress = ({ loaded, total }) => {
+    progress.value = loaded / total;
+    clearTimeout(stall);
+    stall = watchForStall();
+  };
   request.open("POST", settings.upload);
   request.setRequestHeader("X-CSRFToken", chat.dataset.csrf);
   const form = new FormData();
@@ -83,6 +91,7 @@ async function upload(entry, file) {
     request.onloadend = resolve;
     request.send(form);
   });
+  clearTimeout(stall);
   if (!entries.has(entry)) return;
   if (request.status === 201) return showUploaded(entry, request.response);
   // A proxy answers 413 with a page of its own.

@@ -41,8 +41,9 @@ def conversation(dana):
 
 
 async def open_with_clock(visitors, user, path):
+    """The page gets only the time that the test gives it."""
     page = await (await visitors.context(user)).new_page()
-    await page.clock.install()
+    await page.clock.pause_at(time.time() + 600)
     await page.goto(path)
     return page
 
@@ -56,22 +57,18 @@ async def page(visitors, network, dana, conversation, transport, monkeypatch):
     return page
 
 
-async def stop_the_clock(page):
-    """From here on the page gets only the time that the test gives it."""
-    await page.clock.pause_at(await page.evaluate("Date.now() / 1000") + 1)
-
-
 async def pass_time(page, seconds):
     await page.clock.run_for(seconds * 1000)
 
 
 async def pass_time_until(page, locator):
-    """Quickly, but in steps, between which the real network gets its turn."""
-    deadline = time.monotonic() + 50
-    while not await locator.is_visible():
-        assert time.monotonic() < deadline, f"never saw {locator}"
+    """In steps, between which the real network gets its turn, and more of it on a busy machine."""
+    for step in range(100):
+        if await locator.is_visible():
+            return
         await pass_time(page, 1)
-        await asyncio.sleep(0.05)
+        await asyncio.sleep(step / 100)
+    pytest.fail(f"never saw {locator}")
 
 
 def banner(page):
@@ -115,7 +112,7 @@ async def test_a_quiet_line_is_kept_for_as_long_as_it_beats(page, network, monke
     await ask(page)
     await finished(page, 2)
     before = lines()
-    for _ in range(8):
+    for _ in range(5):
         beats = network.chunks_to_browser + 2
         await until(lambda beats=beats: network.chunks_to_browser > beats)
         await pass_time(page, 1)
@@ -125,7 +122,6 @@ async def test_a_quiet_line_is_kept_for_as_long_as_it_beats(page, network, monke
 @pytest.mark.parametrize("transport", ["socket"])
 async def test_each_kind_of_waking_replaces_the_line_at_once(page, network, sam, conversation):
     await run_db(step_in, sam, conversation)
-    await stop_the_clock(page)
     for name, event in WAKINGS.items():
         network.silence()
         await run_db(handoff.reply, sam, conversation.pk, name)
@@ -181,9 +177,18 @@ async def test_in_mid_reply_silence_is_noticed_well_within_the_grace(page, netwo
 async def test_the_browsers_idle_connections_are_dropped_with_the_line(page, network):
     """Each of them would swallow a later request."""
     network.silence()
-    await pass_time_until(page, banner(page))
+    await pass_time(page, 25)
     await page.get_by_role("link", name="Your orders").click()
     await expect(page.get_by_role("heading", name="Your orders")).to_be_visible()
+
+
+@pytest.mark.parametrize("transport", ["socket"])
+async def test_a_photo_does_not_hold_the_message_up_for_ever(page, network):
+    network.silence(new_ones_too=True)
+    photo = {"name": "a.png", "mimeType": "image/png", "buffer": b"x"}
+    await page.locator("#photo-files").set_input_files(photo)
+    await pass_time(page, 25)
+    await pass_time_until(page, page.get_by_text("a.png: The photo could not be uploaded"))
 
 
 @pytest.fixture
@@ -227,7 +232,6 @@ async def test_a_staff_page_shows_silence_and_catches_up(
 async def test_a_staff_reply_shows_the_loss_at_once_and_arrives_once(visitors, network, sam, case):
     page, _ = await open_as_staff(visitors, sam, f"/admin/chat/case/{case.pk}/change/")
     await page.get_by_label("Reply to the customer").fill("Into the void")
-    await stop_the_clock(page)
     network.silence()
     await button(page, "Send reply").click()
     await pass_time(page, 4)

@@ -54,6 +54,8 @@ class PageSocket(Client):
     async def watch(self):
         while True:
             frame = await self.socket.receive_str()
+            if frame.startswith("<!--beat"):
+                continue
             assert not frame.startswith("{") or "error" not in json.loads(frame), frame
             yield frame
             if 'data-state="complete"' in frame:
