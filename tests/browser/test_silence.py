@@ -58,7 +58,7 @@ async def page(visitors, network, dana, conversation, transport, monkeypatch):
 
 
 async def pass_time(page, seconds):
-    await page.clock.run_for(seconds * 1000)
+    await page.clock.run_for(round(seconds * 1000))
 
 
 async def pass_time_until(page, locator):
@@ -234,7 +234,8 @@ async def test_a_staff_reply_shows_the_loss_at_once_and_arrives_once(visitors, n
     await page.get_by_label("Reply to the customer").fill("Into the void")
     network.silence()
     await button(page, "Send reply").click()
-    await pass_time(page, 4)
+    # Up to the moment of noticing, and not on to the next connection.
+    await pass_time(page, 3.5)
     assert await page.get_by_text("Not live").first.is_visible()
     await pass_time_until(page, log(page).get_by_text("Into the void"))
     await expect(page.get_by_label("Reply to the customer")).to_have_value("")
