@@ -108,6 +108,7 @@ def step_in(agent, conversation):
 
 async def test_a_quiet_line_is_kept_for_as_long_as_it_beats(page, network, monkeypatch, claude):
     monkeypatch.setattr("chat.views.streams.KEEP_ALIVE_SECONDS", 0.02)
+    monkeypatch.setattr("chat.views.streams.REPLY_BEAT_SECONDS", 0.02)
     claude.script(Reply("Yes."))
     await ask(page)
     await finished(page, 2)
