@@ -172,4 +172,6 @@ def mark_turns(customer: Customer, **marks: bool) -> None:
     differing = Turn.objects.unfinished().filter(customer_key=str(customer.pk)).exclude(**marks)
     # Read first, because even an update of nothing would wait for SQLite's write lock.
     if turn_ids := list(differing.values_list("pk", flat=True)):
-        Turn.objects.filter(pk__in=turn_ids).update(**marks)
+        # On a full disk the page must still open, and no reply can be stopped for lack of a mark.
+        with suppress(*DATABASE_OUTAGE):
+            Turn.objects.filter(pk__in=turn_ids).update(**marks)

@@ -159,6 +159,8 @@ def test_a_page_says_that_the_reply_is_not_saved_and_then_completes_it(api, gate
     read_only.set()
     gate.open()
     page.wait_for("this reply is not saved yet")
+    assert api.http.get(f"/c/{api.id}/").status_code == 200
+    api.page(transport).wait_for("this reply is not saved yet")
     read_only.clear()
     page.wait_for('class="message assistant" data-state="complete"')
 
