@@ -20,7 +20,7 @@ FRESH_SECONDS = 2.0
 PROBE_BYTES = 128 * 1024
 _NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 
-_probing: asyncio.Task[str] | None = None
+_probing: asyncio.Task[bool] | None = None
 _probed_at = 0.0
 
 
@@ -30,26 +30,31 @@ def is_outage(error: BaseException) -> bool:
 
 
 async def problem() -> str:
-    """Empty if a write has just worked. All who ask meanwhile share that write."""
+    """Empty if a query works now, and a write did just now."""
+    try:
+        await run_db(LedgerDay.objects.exists)
+    except Error:
+        return UNREACHABLE
+    return "" if await asyncio.shield(_shared_probe()) else NOT_WRITABLE
+
+
+def _shared_probe() -> asyncio.Task[bool]:
     global _probing
     is_old = time.monotonic() - _probed_at > FRESH_SECONDS
     if not _probing or _probing.cancelled() or (_probing.done() and is_old):
         _probing = spawn(_probe())
-    return await asyncio.shield(_probing)
+    return _probing
 
 
-async def _probe() -> str:
+async def _probe() -> bool:
     global _probed_at
     try:
-        await run_db(LedgerDay.objects.exists)
-        with suppress(Error):
-            await run_db(_write)
-            return ""
-        return NOT_WRITABLE
+        await run_db(_write)
     except Error:
-        return UNREACHABLE
+        return False
     finally:
         _probed_at = time.monotonic()
+    return True
 
 
 def _write() -> None:

@@ -54,6 +54,12 @@ def test_a_stream_that_begins_as_the_database_goes_ends_with_an_error(api, claud
     assert api.events("Two")[-1].data["code"] == "unavailable"
 
 
+def test_healthz_sees_at_once_that_the_database_is_gone(api, down):
+    until(lambda: api.http.get("/healthz").status_code == 200)
+    down.set()
+    assert api.http.get("/healthz").json() == {"status": "database unreachable"}
+
+
 def test_a_fault_in_the_code_is_not_called_an_outage(api, monkeypatch):
     monkeypatch.setattr("chat.views.pages.storage_owner", lambda customer: 1 / 0)
     assert api.http.get("/").status_code == 500
