@@ -3,6 +3,7 @@
 import asyncio
 import contextvars
 import logging
+import os
 import random
 import time
 from collections.abc import Callable, Coroutine
@@ -11,6 +12,8 @@ from functools import partial
 from typing import Any, ParamSpec, TypeVar
 
 from django.db import close_old_connections, connection
+from django.db.backends.signals import connection_created
+from django.dispatch import receiver
 from django.urls import get_script_prefix, set_script_prefix
 from django.utils import translation
 
@@ -48,12 +51,21 @@ def _forget(task: asyncio.Task[Any]) -> None:
         logger.error("Background task failed", exc_info=error)
 
 
+@receiver(connection_created)
+def _decide_on_keeping(connection: Any, **signal: Any) -> None:
+    """An idle SQLite connection costs nothing, and opening one costs more than most queries.
+
+    But one to a read-only file stays read-only, and so does every other that is opened while it lasts.
+    """
+    name = connection.settings_dict["NAME"]
+    connection.is_kept = connection.vendor == "sqlite" and os.access(name, os.W_OK)
+
+
 def _releasing(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     try:
         return function(*args, **kwargs)
     finally:
-        # An idle SQLite connection costs nothing, and opening one costs more than most queries.
-        if connection.vendor != "sqlite":
+        if not getattr(connection, "is_kept", False):
             close_old_connections()
 
 

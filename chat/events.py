@@ -97,6 +97,8 @@ def explain(code: str) -> str:
             return _("The assistant is very busy right now. Please try again in a moment.")
         case "out_of_service":
             return _("The assistant is out of service. You can still see your orders or talk to a person.")
+        case "unavailable":
+            return _("Support is unavailable right now. Please try again in a moment.")
         case "timeout":
             return _("The assistant took too long to answer.")
         case "tool_round_limit":

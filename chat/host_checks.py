@@ -121,6 +121,12 @@ def _drawbacks() -> Iterator[tuple[str, str]]:
             "CHAT_PUBLIC_URL has a path, and links in emails would add the chat's own to it.",
             "Give only the scheme and host.",
         )
+    init_command = connection.settings_dict["OPTIONS"].get("init_command", "")
+    if re.search(r"synchronous\W+(off|normal|0|1)\b", init_command, re.IGNORECASE):
+        yield (
+            "A power cut can lose a message that a customer saw accepted.",
+            "Take PRAGMA synchronous out of the database's init_command, or set it to FULL.",
+        )
     if settings.SESSION_ENGINE.endswith(".signed_cookies"):
         yield (
             "A session in a cookie cannot be revoked, so an open chat outlives signing out.",

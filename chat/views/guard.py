@@ -62,7 +62,9 @@ def signed_in(*methods: str) -> Callable[[View], View]:
 
 
 def _check(request: HttpRequest, methods: tuple[str, ...]) -> sessions.SignIn:
-    sign_in = sessions.authenticate(request.COOKIES.get(settings.SESSION_COOKIE_NAME))
+    # After a change of SECRET_KEY, a project's middleware may have given the session a new id just now.
+    cookie = request.COOKIES.get(settings.SESSION_COOKIE_NAME)
+    sign_in = sessions.authenticate(request.session.session_key if hasattr(request, "session") else cookie)
     if request.method not in methods:
         raise Refusal(405, "method_not_allowed", f"Use {' or '.join(methods)}.")
     # Our scripts send this header, whatever the project calls its own.

@@ -15,6 +15,7 @@ _STATUS_OF_ERROR = {
     "rate_limited": 503,
     "interrupted": 503,
     "out_of_service": 503,
+    "unavailable": 503,
     "signed_out": 401,
 }
 

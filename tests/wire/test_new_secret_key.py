@@ -4,6 +4,7 @@ import asyncio
 import secrets
 
 import pytest
+from django.test import Client
 
 from chat import access, relay, sessions
 from chat.admin import streams
@@ -34,6 +35,22 @@ def test_an_open_chat_stays_signed_in_when_another_tab_loads_a_page(api, transpo
     assert "error" not in page.send("Hello")
     assert api.http.get("/").status_code == 200
     assert "error" not in page.send("Hello again")
+
+
+def reads_the_user(get_response):
+    def middleware(request):
+        assert request.user.is_authenticated
+        return get_response(request)
+
+    return middleware
+
+
+def test_a_projects_middleware_may_replace_the_session_first(transactional_db, dana, settings, change_key):
+    settings.MIDDLEWARE = [*settings.MIDDLEWARE, f"{__name__}.reads_the_user"]
+    client = Client()
+    client.force_login(dana)
+    change_key()
+    assert [client.post("/api/conversations/").status_code for _ in range(2)] == [201, 201]
 
 
 def test_the_periodic_check_keeps_the_session(dana, change_key):

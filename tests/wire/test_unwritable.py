@@ -5,12 +5,14 @@ import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
+from types import SimpleNamespace
 
 import pytest
 from django.db import OperationalError, connection
 from django.db.backends.utils import CursorWrapper
 
 from chat import storage
+from chat.background import run_on
 from chat.models import LedgerDay, Message, Turn
 from chat.simulator import Gate, Reply, Text, ToolUse
 from chat.turns import housekeeping, runner
@@ -148,8 +150,11 @@ def test_the_json_forms_end_with_the_error(api, gate, read_only, query):
         reached(gate)
         read_only.set()
         gate.open()
-        answer = asking.result().json()
-    assert (answer[-1] if query else answer)["error"]["code"] == "unavailable"
+        response = asking.result()
+    error = (response.json()[-1] if query else response.json())["error"]
+    assert response.status_code == (200 if query else 503)
+    assert error["code"] == "unavailable"
+    assert "unavailable right now" in error["message"]
 
 
 def test_a_page_says_that_the_reply_is_not_saved_and_then_completes_it(api, gate, read_only, transport):
@@ -233,3 +238,14 @@ def test_an_upload_for_which_django_finds_no_room_is_refused_in_json(api, monkey
     refused = upload(api, bytes(3_000_000))
     assert refused.status_code == 503
     assert refused.json()["error"]["code"] == "unavailable"
+
+
+@pytest.mark.skipif(not ON_SQLITE, reason="PostgreSQL's connections go back to the pool")
+@pytest.mark.parametrize("writable", [True, False])
+def test_a_thread_keeps_its_connection_only_to_a_file_that_it_may_write(server, monkeypatch, writable):
+    # Permissions would not bind root.
+    monkeypatch.setattr("chat.background.os", SimpleNamespace(access=lambda *_: writable, W_OK=0))
+    with ThreadPoolExecutor(1) as thread:
+        server.run(run_on(thread, LedgerDay.objects.exists))
+        assert thread.submit(lambda: connection.connection is not None).result() is writable
+        thread.submit(lambda: connection.close()).result()
