@@ -179,13 +179,11 @@ def _stored_reply(turn_id: int) -> StoredReply:
     reply = Message.objects.filter(turn_id=turn_id, role=Message.Role.ASSISTANT).first()
     if reply is None:
         return [], "", STOPPED.event(usage)
-    calls = (
-        ToolCall.objects.filter(turn_id=turn_id, ran_by="")
-        .exclude(outcome=ToolCall.Outcome.INTERRUPTED)
-        .order_by("pk")
-    )
+    calls = ToolCall.objects.filter(turn_id=turn_id, ran_by="").exclude(result="").order_by("pk")
+    # As they were told at the time, whatever a tool did after the reply had stopped waiting for it.
     tools: list[Event] = [
-        ToolFinished(call.name, call.input, call.outcome == ToolCall.Outcome.OK) for call in calls
+        ToolFinished(call.name, call.input, call.outcome == ToolCall.Outcome.OK and not call.late_result)
+        for call in calls
     ]
     ending = Ending(reply.state, reply.error_code, reply.retryable)
     return tools, reply.text, ending.event(usage, sources_of(reply))

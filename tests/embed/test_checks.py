@@ -9,6 +9,7 @@ import pytest
 from django.conf import settings as site
 from django.contrib import admin
 from django.core.checks import run_checks
+from django.db import connection
 
 from chat.orders.source import OrderSource
 from chat.tools import get_order
@@ -90,6 +91,12 @@ def test_an_unfit_database_is_refused(monkeypatch, vendor, words):
     unfit = SimpleNamespace(vendor=vendor, display_name=vendor, settings_dict={"OPTIONS": {}})
     monkeypatch.setattr("chat.host_checks.connection", unfit)
     assert words in complaints()
+
+
+@pytest.mark.parametrize(("level", "warns"), [("NORMAL", True), ("off", True), ("FULL", False)])
+def test_a_database_that_does_not_flush_its_commits_is_warned_of(monkeypatch, level, warns):
+    monkeypatch.setitem(connection.settings_dict["OPTIONS"], "init_command", f"PRAGMA synchronous = {level}")
+    assert ("power cut" in complaints()) == warns
 
 
 def test_the_apps_templates_override_none_of_djangos_or_allauths():

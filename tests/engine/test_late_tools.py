@@ -11,6 +11,7 @@ from chat import background
 from chat.models import Review, ToolCall
 from chat.simulator import Reply, ToolUse
 from chat.tools import Arguments, Tool, ToolResult, registry
+from chat.turns import hub
 from tests.support.requests import blocks
 from tests.support.staff import transcript_path
 from tests.support.waiting import PATIENCE, until
@@ -30,6 +31,12 @@ def refund(monkeypatch, claude):
     claude.script(Reply(ToolUse("list_orders", {})), Reply("I cannot tell yet."))
     yield state
     state.may_end.set()
+
+
+def rebuilt_tool_events(api):
+    hub.feeds.clear()
+    with api.follow() as events:
+        return [event.data["ok"] for event in events if event.name == "tool"]
 
 
 def ended_late():
@@ -54,6 +61,7 @@ def test_after_a_timeout_the_model_hears_unknown_and_the_log_the_truth(
     page = client.get(transcript_path(api.id)).text
     assert "OK, too late" in page
     assert "was-paid-out" in page
+    assert rebuilt_tool_events(api) == [False]
 
 
 def test_a_tool_that_ends_after_a_stop_is_logged_as_it_ended(api, refund):
@@ -65,6 +73,7 @@ def test_a_tool_that_ends_after_a_stop_is_logged_as_it_ended(api, refund):
     call = ended_late()
     assert call.outcome == "ok"
     assert json.loads(call.late_result) == {"refund": "was-paid-out"}
+    assert rebuilt_tool_events(api) == []
 
 
 def test_a_tool_that_got_no_thread_in_time_never_runs(api, refund, settings, monkeypatch):

@@ -25,7 +25,7 @@ def _is_form(response: HttpResponse) -> bool:
 
 
 def _carrying(page: Any, seen: str, changes: list[Change] | None = None) -> HttpResponse:
-    return wrap(page, "admin/stale/change_form.html", seen, changes)
+    return wrap(page, "admin/stale/form.html", seen, changes)
 
 
 def gone(admin: ModelAdmin, request: HttpRequest, typed: str) -> HttpResponse:
