@@ -117,7 +117,9 @@ def server(_server, transactional_db, claude):
 
     # A test without this fixture can still reach the server, through the bus.
     _server.reset()
+    _server.is_open = True
     yield _server
+    _server.is_open = False
     _server.reset()
     cache.clear()
 
@@ -167,6 +169,11 @@ def api(script_for, dana):
 @pytest.fixture(params=["socket", "stream"])
 def transport(request):
     return request.param
+
+
+@pytest.fixture(autouse=True)
+def files_are_at_rest(monkeypatch):
+    monkeypatch.setattr("chat.orders.importing.unfinished.QUIET_SECONDS", 0)
 
 
 @pytest.fixture

@@ -66,4 +66,6 @@ def in_brief(order: OrderData) -> dict[str, Any]:
         placed_at=_day(order.placed_at),
         items=names[:MAX_LISTED_ITEMS],
         further_items=len(names[MAX_LISTED_ITEMS:]) or None,
+        # The newest export may have left this order out.
+        data_updated_at=timestamp(order.as_of),
     )

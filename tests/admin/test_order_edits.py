@@ -9,7 +9,7 @@ from chat.admin.order_lines import MOST_ROWS
 from chat.models import Order, OrderItem, Shipment
 from chat.orders.tables import in_full, updated_at
 from tests.admin.forms import submit
-from tests.orders.conftest import files_are_at_rest, load  # noqa: F401
+from tests.orders.conftest import load  # noqa: F401
 
 HEADER = "order_id,email,status,eta,total,refunded,item,quantity,tracking_number\n"
 ROW = "C-1,kim@shop.test,processing,,20,,Mug,1,1Z1\n"

@@ -41,7 +41,7 @@ async def test_both_ways_in_are_accessible_and_keep_the_shops_link(
     await expect(button(page, "Ask about order A-1042")).to_be_visible()
 
     # A new browser: without its cookies, this page would be refused its socket and reload by itself.
-    provider.claims["email"] = dana.email
+    provider.userinfo["email"] = dana.email
     page = await visitors.open(None, "/?order=1042")
     await page.get_by_role("link", name="Continue with Acme").click()
     await expect(button(page, "Ask about order A-1042")).to_be_visible()

@@ -170,3 +170,10 @@ async def test_no_result_holds_a_tag(call, dana):
     for result in (await call("get_order", order_id="A-7"), await call("list_orders", product="mug")):
         assert "<" not in result.text
         assert name in str(json.loads(result.text))
+
+
+async def test_a_listed_order_says_its_own_age(call):
+    await run_db(Order.objects.update, stated_at=datetime(2026, 12, 1, tzinfo=UTC))
+    await run_db(OrderImport.objects.create)
+    [order] = (await call("list_orders")).data["orders"]
+    assert order["data_updated_at"] == "2026-12-01T00:00+00:00"

@@ -8,11 +8,6 @@ from django.core.management import CommandError, call_command
 from chat.models import Order, OrderImport, OrderItem, Shipment
 
 
-@pytest.fixture(autouse=True)
-def files_are_at_rest(monkeypatch):
-    monkeypatch.setattr("chat.orders.importing.unfinished.QUIET_SECONDS", 0)
-
-
 @pytest.fixture
 def load(db, tmp_path):
     """Runs import_orders on the given text or bytes and returns what it printed."""

@@ -35,9 +35,17 @@ class ThreadServer:
         listener = listen("127.0.0.1", 0)
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         self.loop = twisted_loop
-        self.daphne = Server(application, listener, signal_handlers=False)
+        self.is_open = False
+        self.daphne = Server(self._application, listener, signal_handlers=False)
         threading.Thread(target=self.daphne.run, daemon=True).start()
         until(lambda: self.loop.is_running())
+
+    async def _application(self, scope, receive, send):
+        """A page that reconnects after its test would start the housekeeping again, under other tests."""
+        if self.is_open:
+            await application(scope, receive, send)
+        else:
+            await self._drop_connections()
 
     def run(self, coroutine):
         return asyncio.run_coroutine_threadsafe(coroutine, self.loop).result(PATIENCE)

@@ -19,6 +19,8 @@ from chat.simulator import Simulator
 from tests.support.services import Postgres
 from tests.support.waiting import until
 
+# The erasure marks in the stored databases were made with it.
+DUMMY_KEY = "only for the upgrade test"
 ORDERS = """\
 order_id,email,status,placed_at,eta,carrier,tracking_number,currency,total,refunded,item,sku,quantity,unit_price
 A-1042,dana@example.com,shipped,2026-12-20,2027-01-05,UPS,1Z999AA10123456784,USD,158,14.5,Trail shoes,TS-9,1,129
@@ -83,7 +85,7 @@ def main(kind, folder):
             DJANGO_SETTINGS_MODULE="chatsite.settings",
             CHAT_ENV_FILE=os.devnull,
             CHAT_DATA_DIR=scratch,
-            SECRET_KEY="only for the upgrade test",
+            SECRET_KEY=DUMMY_KEY,
             DATABASE_URL=postgres.url() if kind == "postgres" else f"sqlite:///{file}",
             ANTHROPIC_API_KEY="simulated",
             ANTHROPIC_BASE_URL=claude.url,

@@ -11,6 +11,7 @@ import psycopg
 import pytest
 
 from tests.conftest import ON_POSTGRES
+from tests.upgrade.fill import DUMMY_KEY
 
 HERE = Path(__file__).parent
 KIND = "postgres" if ON_POSTGRES else "sqlite"
@@ -47,7 +48,7 @@ def test_a_released_database_migrates_and_reads_the_same(stored, database_url):
     env = os.environ | {
         "DJANGO_SETTINGS_MODULE": "chatsite.settings",
         "DATABASE_URL": database_url,
-        "SECRET_KEY": "only for the upgrade test",
+        "SECRET_KEY": DUMMY_KEY,
     }
     now = json.loads(subprocess.check_output([sys.executable, HERE / "read.py"], env=env))
     then = json.loads((stored / f"{KIND}.json").read_text())
