@@ -30,6 +30,8 @@ SAVE_ATTEMPTS = 60
 SAVE_PAUSE_SECONDS = 1.0
 # A shorter outage passes for a slow end.
 UNNOTICED_SECONDS = 2.0
+# A reply this long that runs out of time met no outage, and a customer can ask for one.
+LONG_REPLY_TOKENS = 1000
 
 runs: dict[int, "Run"] = {}
 draining = False
@@ -100,7 +102,8 @@ class Run:
         except TimeoutError:
             if not self._interruption:
                 logger.warning("Turn ran out of time: conversation=%s turn=%s", *ids)
-            return self._interruption or failed("timeout")
+            is_short = self.reply.usage()["output_tokens"] < LONG_REPLY_TOKENS
+            return self._interruption or failed("timeout", outage=is_short)
         except DATABASE_OUTAGE as error:
             logger.warning("Turn met an outage: conversation=%s turn=%s cause=%r", *ids, error)
             return failed("unavailable")

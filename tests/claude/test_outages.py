@@ -120,6 +120,20 @@ def test_a_reply_that_runs_out_of_time_costs_only_the_shop(api, claude, settings
     assert customer_spend() == 0
 
 
+def test_a_reply_so_long_that_it_runs_out_of_time_is_not_free(api, claude, server):
+    claude.script(Reply(Text("Once upon a time. " * 500, "And then", Gate())))
+    with api.stream("Tell me a very long story") as events:
+        read_until(events, "And then")
+        server.run(reach_the_time_limit())
+        assert list(events)[-1].data["code"] == "timeout"
+    assert customer_spend() == limits.shop_spend() > 0
+
+
+async def reach_the_time_limit():
+    for run in runner.runs.values():
+        run._deadline.reschedule(0)
+
+
 def test_after_retries_the_customer_pays_for_the_calls_that_worked(api, claude):
     claude.script(Reply(fault=Cut()), LOOKUP, Reply(fault=ErrorEvent()), Reply("Found."))
     api.ask()
