@@ -10,7 +10,7 @@ from datetime import datetime
 from decimal import Decimal
 from uuid import UUID
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.utils import timezone
 from opentelemetry.trace import Span
 
@@ -21,7 +21,7 @@ from chat.claude.request import Request
 from chat.claude.response import Response
 from chat.claude.stream import stream_call
 from chat.events import USAGE_FIELDS
-from chat.models import ModelCall
+from chat.models import LedgerDay, ModelCall
 
 logger = logging.getLogger(__name__)
 
@@ -162,6 +162,19 @@ def book(calls: list[ModelCall], bill: Bill = NO_BILL) -> None:
 
 
 def spend(dollars: Decimal, bill: Bill) -> None:
-    """Add `dollars` to the shop's spend, and the bill to the customer's."""
-    # A customer's spend is added to the shop's as well, where the bill's calls are counted already.
-    limits.add_spend([(bill.customer_id, bill.dollars), (None, dollars - bill.dollars)])
+    """Add to today's ledger: the bill for the customer, and for the shop `dollars`, which may be below 0."""
+    amounts = {LedgerDay.SHOP: dollars}
+    if bill.customer_id is not None:
+        amounts[limits.account_of(bill.customer_id)] = bill.dollars
+    table, day = LedgerDay._meta.db_table, connection.ops.adapt_datefield_value(limits.today())
+    with connection.cursor() as cursor:
+        # The ORM's upsert cannot add. Sorted, so that two transactions never wait for each other's rows.
+        cursor.executemany(
+            f"INSERT INTO {table} (account, day, spent, recent) VALUES (%s, %s, %s, '[]') "
+            f"ON CONFLICT (account, day) DO UPDATE SET spent = {table}.spent + excluded.spent",
+            [
+                (account, day, int(amount * limits.UNITS_PER_DOLLAR))
+                for account, amount in sorted(amounts.items())
+                if amount
+            ],
+        )

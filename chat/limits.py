@@ -2,14 +2,12 @@
 
 import logging
 import math
-from collections import Counter
-from collections.abc import Iterable
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -30,7 +28,7 @@ def today() -> date:
     return timezone.now().astimezone(UTC).date()
 
 
-def _account(customer_id: object) -> str:
+def account_of(customer_id: object) -> str:
     return f"customer:{customer_id}"
 
 
@@ -54,10 +52,10 @@ def obstacle(customer_id: object, controls: Controls | None = None) -> str:
     controls = controls or Controls.current()
     if not controls.assistant_on:
         return "switched_off"
-    spent = _spent(LedgerDay.SHOP, _account(customer_id))
+    spent = _spent(LedgerDay.SHOP, account_of(customer_id))
     if spent[LedgerDay.SHOP] >= shop_budget(controls):
         return "shop_budget"
-    return "customer_budget" if spent[_account(customer_id)] >= conf().customer_daily_budget else ""
+    return "customer_budget" if spent[account_of(customer_id)] >= conf().customer_daily_budget else ""
 
 
 def refusal_for(code: str) -> Refusal:
@@ -71,7 +69,7 @@ def refusal_for(code: str) -> Refusal:
 
 def count_message(customer_id: object) -> None:
     """Refuses past the rate. It locks the customer's row, so their other requests wait for the commit."""
-    day, account = today(), _account(customer_id)
+    day, account = today(), account_of(customer_id)
     found = rows.find(LedgerDay, account=account, day=day, lock=True)
     row = (
         found[0]
@@ -97,22 +95,6 @@ def check_running_replies(customer_id: Any, conversation_id: UUID) -> None:
     if len(busy - {conversation_id}) >= conf().max_running_replies:
         message = _("Your other chats are still being answered. Please wait for one to finish.")
         raise Refusal(429, "too_many_replies", message, retry_after=5)
-
-
-def add_spend(amounts: Iterable[tuple[object, Decimal]]) -> None:
-    """Book (customer id, dollars) for today. An amount is negative when an estimate proves too high."""
-    units: Counter[str] = Counter()
-    for customer_id, dollars in amounts:
-        for account in [LedgerDay.SHOP] if customer_id is None else [LedgerDay.SHOP, _account(customer_id)]:
-            units[account] += int(dollars * UNITS_PER_DOLLAR)
-    table, day = LedgerDay._meta.db_table, connection.ops.adapt_datefield_value(today())
-    with connection.cursor() as cursor:
-        # The ORM's upsert cannot add. Sorted, so that two transactions never wait for each other's rows.
-        cursor.executemany(
-            f"INSERT INTO {table} (account, day, spent, recent) VALUES (%s, %s, %s, '[]') "
-            f"ON CONFLICT (account, day) DO UPDATE SET spent = {table}.spent + excluded.spent",
-            [(account, day, amount) for account, amount in sorted(units.items()) if amount],
-        )
 
 
 def warn_near_budget(controls: Controls) -> None:

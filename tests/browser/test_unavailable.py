@@ -7,7 +7,7 @@ import pytest
 from django.utils import timezone
 from playwright.async_api import expect
 
-from chat import limits
+from chat import accounting
 from chat.background import run_db
 from chat.models import Controls, Conversation
 from chat.simulator import Reply
@@ -51,7 +51,7 @@ async def test_a_switched_off_page_says_so_and_refusals_leave_it_as_it_was(visit
 
 async def test_a_spent_budget_shows_at_load_and_a_mistake_offers_no_orders(visitors, dana, settings):
     settings.CHAT_MAX_MESSAGE_LENGTH = 100
-    await run_db(limits.add_spend, [(dana.pk, Decimal(2))])
+    await run_db(accounting.spend, Decimal(2), accounting.Bill(dana.pk, Decimal(2)))
     page = await visitors.open(dana)
     await expect(page.locator("#refusal")).to_contain_text("today's limit")
     await expect(link(page, "See your orders")).to_be_visible()

@@ -5,7 +5,7 @@ from decimal import Decimal
 import pytest
 from django.utils import timezone
 
-from chat import limits, mail
+from chat import accounting, limits, mail
 from chat.models import Controls, LedgerDay, Mail, Message
 from chat.simulator import Gate, HttpError, Reply
 from chat.turns import housekeeping, runner
@@ -77,7 +77,7 @@ def test_the_rate_does_not_start_afresh_at_midnight(api, dana, settings, spent_t
     settings.CHAT_MESSAGES_PER_MINUTE = 1
     api.ask()
     LedgerDay.objects.update(day=limits.today() - timedelta(days=1))
-    limits.add_spend([(dana.pk, Decimal(spent_today))])
+    accounting.spend(Decimal(spent_today), accounting.Bill(dana.pk, Decimal(spent_today)))
     assert api.post("Hello").status_code == 429
 
 
@@ -189,7 +189,7 @@ def test_one_email_warns_at_80_percent_of_each_budget(api, sam, settings, server
 
 def test_without_mail_the_warning_is_logged_once(db, settings, caplog):
     settings.EMAIL_BACKEND = "django.core.mail.backends.dummy.EmailBackend"
-    limits.add_spend([(None, Decimal(80))])
+    accounting.spend(Decimal(80), accounting.NO_BILL)
     for _ in range(2):
         limits.warn_near_budget(Controls.current())
     assert caplog.text.count("US$80.00 of today's US$100.00") == 1
