@@ -22,10 +22,24 @@ def _is_of_redis(error: BaseException) -> bool:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    """Rendered without the request, whose user would have to come from the database."""
     error = sys.exception()
-    if not error or not (storage.is_outage(error) or _is_of_redis(error)):
-        return defaults.server_error(request)
+    if error and (storage.is_outage(error) or _is_of_redis(error)):
+        return _try_again(request, error)
+    return defaults.server_error(request)
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    """Django takes any session that it cannot save for one that was deleted meanwhile."""
+    cause: BaseException = exception
+    while cause.__context__:
+        cause = cause.__context__
+        if storage.is_outage(cause):
+            return _try_again(request, cause)
+    return defaults.bad_request(request, exception)
+
+
+def _try_again(request: HttpRequest, error: BaseException) -> HttpResponse:
+    """Rendered without the request, whose user would have to come from the database."""
     refusal = unavailable(error)
     # Our async views answer scripts. Middleware can fail around them, as when it reads the session.
     if request.resolver_match and iscoroutinefunction(request.resolver_match.func):

@@ -14,6 +14,7 @@ admin.site.site_header = admin.site.site_title = "Orderline"
 # These stay empty: the provider is in the settings, and no link to it is stored.
 admin.site.unregister([SocialAccount, SocialApp, SocialToken])
 
+handler400 = "chatsite.outages.bad_request"
 handler500 = "chatsite.outages.server_error"
 
 urlpatterns = [

@@ -65,6 +65,10 @@ def test_a_fault_in_the_code_is_not_called_an_outage(api, monkeypatch):
     assert api.http.get("/").status_code == 500
 
 
+def test_a_bad_request_is_not_called_an_outage(api):
+    assert api.http.get("/", headers={"Host": "elsewhere.example"}).status_code == 400
+
+
 def test_a_page_keeps_its_reply_when_a_message_cannot_be_stored(api, claude, down, transport):
     gate = Gate()
     claude.script(Reply(Text("So far ", gate, "and more ", Gate())))

@@ -121,6 +121,14 @@ def test_the_api_refuses_in_json_and_still_reads(api, read_only, transport):
     assert api.messages() == []
 
 
+def test_a_page_that_cannot_save_its_session_says_to_try_again(api, read_only, settings):
+    settings.SESSION_SAVE_EVERY_REQUEST = True
+    read_only.set()
+    page = api.http.get("/orders/")
+    assert page.status_code == 503
+    assert "unavailable right now" in page.text
+
+
 def test_a_stream_ends_with_an_error_and_its_reply_is_saved_later(api, gate, read_only, monkeypatch):
     monkeypatch.setattr(runner, "SAVE_ATTEMPTS", 2)
     with api.stream() as events:
