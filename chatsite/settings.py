@@ -17,7 +17,6 @@ CHAT_EMAILS_VERIFIED = True
 globals().update({name: value for name, value in os.environ.items() if name.startswith("CHAT_") and value})
 
 DATA_DIR = private_dir(data_dir())
-# Secrets are not read through `env`, which takes a value that starts with $ for another variable's name.
 SECRET_KEY = os.environ.get("SECRET_KEY") or stored_secret_key(DATA_DIR)
 DEBUG = False
 

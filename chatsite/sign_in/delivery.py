@@ -8,7 +8,7 @@ from django.db import connection
 from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
 
-from chat import mail
+from chat import alerts, mail
 from chat.conf import conf
 from chatsite.sign_in.addresses import customer_with
 
@@ -45,6 +45,7 @@ def _send(email: str, code: str, subject: str, body: str) -> None:
             print(found if customer else f"No code for {email}: no one customer has it.", flush=True)
         elif customer:
             mail.send([customer.email], subject, body)
+            alerts.settle(mail.MAIL_IS_DOWN)
     except Exception as error:
         logger.error("A sign-in code was not sent. Check EMAIL_URL. %s", mail.cause_of(error))
         mail.note_outage(error)

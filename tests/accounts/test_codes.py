@@ -11,6 +11,8 @@ from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
+from chat import mail
+from chat.models import Alert
 from chatsite.sign_in import delivery
 from tests.support.cast import PASSWORD
 
@@ -139,3 +141,9 @@ def test_the_demo_prints_the_code_and_says_so(client, imported, settings, delive
     deliver()
     client.post(CONFIRM, {"code": re.search(CODE, capsys.readouterr().out)[0]})
     assert get_user(client) == imported
+
+
+def test_a_code_that_is_sent_ends_the_alert_that_mail_is_down(imported, code_for):
+    mail.note_outage(ConnectionRefusedError())
+    code_for(imported.email)
+    assert not Alert.objects.exists()
