@@ -60,7 +60,7 @@ def mentions(text: str) -> list[Mention]:
 
 
 def _may_be_a_quantity(match: re.Match[str]) -> bool:
-    if not match["led"].isdigit() or match["lead"].strip().lower() != "order":
+    if not match["led"].isdigit() or match["lead"].strip().lower() not in ("order", "orders"):
         return False
     before = match.string[max(0, match.start() - 20) : match.start()]
     after = match.string[match.end() : match.end() + 20]
