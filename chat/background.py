@@ -17,6 +17,7 @@ from django.dispatch import receiver
 from django.urls import get_script_prefix, set_script_prefix
 from django.utils import translation
 
+from chat import group_commit
 from chat.refusals import Refusal
 
 logger = logging.getLogger(__name__)
@@ -70,13 +71,16 @@ def _releasing(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T
 
 
 async def run_db(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    """Run short ORM code off the event loop, and hold no connection afterwards."""
+    """Run short ORM code off the event loop, and hold no connection afterwards. Its writes are on disk."""
     global _visits
     _visits += 1
     try:
-        return await run_on(_database_threads, function, *args, **kwargs)
+        result, flush = await run_on(_database_threads, group_commit.run, partial(function, *args, **kwargs))
     finally:
         _visits -= 1
+    if flush:
+        await asyncio.wrap_future(flush)
+    return result
 
 
 async def quiet_moment() -> None:
