@@ -84,7 +84,8 @@ class Page:
     def _surround(self, parts: dict[str, SafeString]) -> str:
         changed = {dom_id: html for dom_id, html in parts.items() if self._surroundings.get(dom_id) != html}
         self._surroundings.update(changed)
-        return "".join(partial(dom_id, "innerHTML swapEmpty:true", html) for dom_id, html in changed.items())
+        # A morph, because each new connection sends them all: the focus stays, and nothing is read out again.
+        return "".join(partial(dom_id, "innerMorph swapEmpty:true", html) for dom_id, html in changed.items())
 
     def _show(self, bubbles: list[Bubble]) -> str:
         frame = []

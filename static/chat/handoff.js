@@ -39,7 +39,7 @@ new MutationObserver(() => {
   // Whatever stopped the assistant does not stop a message to a person.
   if (status === "waiting" || status === "with_staff") complain("");
   if (!status && before === "waiting") announce(handoff.dataset.withdrawn);
-}).observe(handoff, { childList: true });
+}).observe(handoff, { childList: true, subtree: true, attributeFilter: ["data-status"] });
 fitComposer();
 
 // Asking again changes nothing on the server, so the page has to answer. A double click is one request.

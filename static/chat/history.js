@@ -44,7 +44,7 @@ new MutationObserver(() => {
   if (!link) return load().catch(complain);
   link.firstElementChild.textContent = shownTitle;
   link.parentElement.hidden = false;
-}).observe(title, { childList: true });
+}).observe(title, { childList: true, subtree: true, characterData: true });
 
 // A message brings a removed conversation back.
 chat.addEventListener("chat:receipt", ({ detail: { client_id: sent, error } }) => {

@@ -1,6 +1,7 @@
 """Connections that lose their packets without closing. The page's clock is wound on, to save the wait."""
 
 import asyncio
+import re
 import time
 
 import pytest
@@ -9,7 +10,7 @@ from playwright.async_api import expect
 from chat import cases, handoff
 from chat.background import run_db
 from chat.conf import Conf
-from chat.models import Case, Message
+from chat.models import Case, Conversation, Message
 from chat.simulator import Gate, Reply, Text
 from chat.turns import hub
 from tests.browser.network import Network
@@ -134,6 +135,16 @@ async def test_each_kind_of_waking_replaces_the_line_at_once(page, network, sam,
     await expect(log(page)).to_contain_text("Slept")
 
 
+@pytest.mark.parametrize("transport", ["socket"])
+async def test_waking_leaves_the_focus_in_the_banner(page, dana, conversation):
+    await run_db(cases.request, dana, conversation.pk)
+    await button(page, "Withdraw request").focus()
+    await run_db(Conversation.objects.update, title="Told to nobody")
+    await page.evaluate(WAKINGS["visible"])
+    await expect(page).to_have_title(re.compile("Told to nobody"))
+    assert await page.evaluate("document.activeElement.textContent") == "Withdraw request"
+
+
 async def test_a_message_shows_the_loss_at_once_and_arrives_once(page, network, claude):
     claude.script(Reply("Got it."))
     network.silence(new_ones_too=True)
@@ -187,9 +198,10 @@ async def test_the_browsers_idle_connections_are_dropped_with_the_line(page, net
 async def test_a_photo_does_not_hold_the_message_up_for_ever(page, network):
     network.silence(new_ones_too=True)
     photo = {"name": "a.png", "mimeType": "image/png", "buffer": b"x"}
-    await page.locator("#photo-files").set_input_files(photo)
-    await pass_time(page, 25)
-    await pass_time_until(page, page.get_by_text("a.png: The photo could not be uploaded"))
+    async with page.expect_request(lambda request: request.method == "POST"):
+        await page.locator("#photo-files").set_input_files(photo)
+    await pass_time(page, 31)
+    await expect(page.get_by_text("a.png: The photo could not be uploaded")).to_be_visible()
 
 
 @pytest.fixture
@@ -228,6 +240,16 @@ async def test_a_staff_page_shows_silence_and_catches_up(
         await expect(line).to_be_in_viewport()
     network.let_new_ones_through()
     await pass_time_until(page, page.get_by_text(news).first)
+
+
+async def test_waking_keeps_a_selection_in_a_message_that_came_live(visitors, sam, conversation):
+    page = await visitors.open(sam, transcript_path(conversation.pk))
+    await run_db(handoff.reply, sam, conversation.pk, "Sam here.")
+    await log(page).get_by_text("Sam here.").select_text()
+    await run_db(Message.objects.create, conversation=conversation, role="customer", text="Told to nobody")
+    await page.evaluate(WAKINGS["visible"])
+    await expect(log(page)).to_contain_text("Told to nobody")
+    assert await page.evaluate("String(getSelection()).trim()") == "Sam here."
 
 
 async def test_a_staff_reply_shows_the_loss_at_once_and_arrives_once(visitors, network, sam, case):
