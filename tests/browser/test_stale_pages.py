@@ -40,6 +40,13 @@ async def open_desk(visitors, agent, case, **options):
     return page, sent
 
 
+async def shorten_holds(page):
+    """For tests that are not about how long a changed button takes no click."""
+    await page.evaluate(
+        "() => { const set = setTimeout; setTimeout = (run, ms) => set(run, ms === 1500 ? 200 : ms); }"
+    )
+
+
 async def click_after(page, name, appears, delay):
     """Clicks that button `delay` ms after `appears` does. Timed in the page, so a slow test is never late."""
     await page.evaluate(
@@ -96,6 +103,7 @@ async def test_resolve_leads_to_a_message_that_was_below_the_screen(visitors, ca
     for text in ("Line\n" * 40, "One more thing"):
         await run_db(case.conversation.messages.create, role="customer", text=text)
     page, _ = await open_desk(visitors, alex, case, **PHONE)
+    await shorten_holds(page)
     await button(page, "Resolve").click()
     await expect(log(page).get_by_text("One more thing")).to_be_in_viewport()
     assert await run_db(Case.objects.open().exists)
@@ -110,6 +118,7 @@ async def test_a_draft_is_neither_masked_nor_reopens_a_case_unasked(visitors, ca
     await run_db(handoff.resolve, kim, case.conversation_id)
     await expect(button(page, "Step in again")).to_be_visible()
     await page.reload()
+    await shorten_holds(page)
     await button(page, "Send reply").dblclick()
     await expect(page.locator("#reply")).to_contain_text("kim resolved this case")
     await button(page, "Open a new case and send").dblclick()
@@ -156,6 +165,7 @@ async def test_two_tabs_show_each_others_comment_before_replacing_it(visitors, d
     visitors.expected.append("409")
     first = await open_stored(visitors, dana, "When?", "Monday.")
     second = await visitors.open(dana, first.url)
+    await shorten_holds(second)
     await button(first, "Bad reply").click()
     await first.get_by_label("add a comment").fill("From the first")
     await button(second, "Good reply").click()
@@ -175,6 +185,7 @@ async def test_two_tabs_show_each_others_comment_before_replacing_it(visitors, d
 async def test_a_rename_shows_a_newer_title_before_replacing_it(visitors, dana):
     visitors.expected.append("409")
     page = await open_stored(visitors, dana, "My boots?", title="Boots")
+    await shorten_holds(page)
     await button(page, "Rename or remove").first.click()
     await page.get_by_label("Title").fill("Winter boots")
     await run_db(Conversation.objects.update, title="Tent", renamed=True)
