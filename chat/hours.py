@@ -66,7 +66,8 @@ def _unclear(text: str, cause: str) -> ValueError:
 def parse(text: Any) -> tuple[Shift, ...]:
     shifts: list[Shift] = []
     closed: set[int] = set()
-    entries = list(_entries(str(text)))
+    # The rule before its exceptions, in whichever order they were written.
+    entries = sorted(_entries(str(text)), key=lambda entry: -len(_weekdays(entry[0])))
     for names, hours in entries:
         if not hours:
             closed |= _weekdays(names)

@@ -2,6 +2,7 @@ from functools import cache
 from typing import Any
 
 from django import template
+from django.db.models import Q
 from django.templatetags.static import static
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
@@ -27,7 +28,9 @@ def chat_settings() -> Conf:
 
 @register.simple_tag
 def alerts_for(user: Any) -> list[Alert]:
-    return list(alerts.visible_to(user)[:ALERTS_AT_ONCE])
+    """Faults first, which link to no page: one brings many cases with it, and they would hide it."""
+    ranked = alerts.visible_to(user).alias(has_page=~Q(path="")).order_by("has_page", "-pk")
+    return list(ranked[:ALERTS_AT_ONCE])
 
 
 @register.simple_tag

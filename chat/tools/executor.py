@@ -12,7 +12,7 @@ from typing import Any
 from django.db import transaction
 from pydantic import ValidationError
 
-from chat import access, review, telemetry
+from chat import access, bus, review, telemetry
 from chat.background import run_db, run_slow, spawn
 from chat.conf import conf
 from chat.events import Status
@@ -66,7 +66,7 @@ async def execute(
     finally:
         if not is_logged:
             given_up.set()
-            spawn(_log_when_done(work, log_id, started))
+            spawn(_log_when_done(work, context, log_id, started))
 
 
 async def _traced_run(
@@ -119,7 +119,9 @@ async def _run(
         )
 
 
-async def _log_when_done(work: asyncio.Task[ToolResult], log_id: int, started: float) -> None:
+async def _log_when_done(
+    work: asyncio.Task[ToolResult], context: ToolContext, log_id: int, started: float
+) -> None:
     """Replaces the outcome. `result` stays what the model was given, if anything."""
     result = await work
     unsettled = ToolCall.objects.filter(
@@ -129,6 +131,7 @@ async def _log_when_done(work: asyncio.Task[ToolResult], log_id: int, started: f
     )
     milliseconds = round((time.monotonic() - started) * 1000)
     await run_db(unsettled.update, outcome=result.outcome, late_result=result.text, duration_ms=milliseconds)
+    bus.publish("changed", conversation=str(context.conversation_id))
 
 
 def _problems(invalid: ValidationError) -> str:

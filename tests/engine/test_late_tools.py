@@ -12,6 +12,7 @@ from chat.models import Review, ToolCall
 from chat.simulator import Reply, ToolUse
 from chat.tools import Arguments, Tool, ToolResult, registry
 from chat.turns import hub
+from tests.support.clients import sse_fields
 from tests.support.requests import blocks
 from tests.support.staff import transcript_path
 from tests.support.waiting import PATIENCE, until
@@ -85,3 +86,13 @@ def test_a_tool_that_got_no_thread_in_time_never_runs(api, refund, settings, mon
         refund.may_end.set()
         assert ended_late().outcome == "interrupted"
     assert not refund.entered.is_set()
+
+
+def test_an_open_transcript_gets_the_late_result(api, refund, settings, script_for, sam):
+    settings.CHAT_TOOL_SECONDS = 0.3
+    api.ask()
+    with script_for(sam).http.stream("GET", transcript_path(api.id, "live/")) as response:
+        frames = (fields.get("data", "") for fields in sse_fields(response))
+        assert any("outcome unknown" in frame for frame in frames)
+        refund.may_end.set()
+        assert any("too late" in frame for frame in frames)

@@ -121,3 +121,8 @@ def test_unclear_hours_fail_at_start_with_an_example(settings):
     settings.CHAT_OPENING_HOURS = "Mon-Fri 9-5"
     with pytest.raises(SystemCheckError, match=r"(?s)CHAT_OPENING_HOURS.*Mon-Fri 9:00-17:00"):
         call_command("check")
+
+
+def test_a_shorter_day_is_refused_even_before_the_hours_that_cover_it():
+    with pytest.raises(ValueError, match="overlap"):
+        hours.parse("Wed 9-13, Mon-Fri 9-17")

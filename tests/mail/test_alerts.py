@@ -35,6 +35,14 @@ def test_without_mail_each_role_sees_the_alerts_on_which_it_can_act(client, dana
     assert shown_to(make_staff("nobody")) == set()
 
 
+def test_cases_do_not_push_a_fault_off_the_first_page(client, dana, sam):
+    mail.alert_staff("The key is dead")
+    for _ in range(6):
+        ask_for_a_person(dana)
+    client.force_login(sam)
+    assert "The key is dead" in client.get("/admin/").text
+
+
 def test_a_claim_or_a_withdrawal_settles_its_alert(dana, sam):
     claimed, withdrawn, waiting = (ask_for_a_person(dana) for _ in range(3))
     handoff.claim(sam, claimed.pk)
