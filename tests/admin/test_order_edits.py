@@ -78,6 +78,11 @@ def test_an_edit_makes_only_its_own_order_fresh(client, page):
     assert other.as_of == updated_at() == LAST_WEEK
 
 
+def test_an_edit_of_another_field_does_not_make_a_stale_status_fresh(client, page):
+    assert submit(client, page(), currency="EUR").status_code == 302
+    assert in_full(Order.objects.filter(currency="EUR"))[0].as_of == LAST_WEEK
+
+
 def test_an_edit_yields_only_to_a_later_file(client, page, shop):
     submit(client, page(), status="on_hold")
     assert "Left alone" in shop(HEADER + ROW, saved=LAST_WEEK + timedelta(days=1))

@@ -5,7 +5,7 @@ import sys
 from datetime import datetime
 from typing import Any
 
-from chat.orders.writer.statement import SHOP, STAFF
+from chat.orders.writer.statement import SHOP
 
 
 class Provenance:
@@ -44,5 +44,5 @@ class Provenance:
         return sys.intern(json.dumps(others)) if others else "{}"
 
     def vouched_at(self) -> datetime:
-        """The order's age. A file that only adds a tracking number does not say that the rest still holds."""
-        return max(self.times[SHOP], self.given_at("status"), self.times.get(STAFF, self.times[SHOP]))
+        """The order's age. A new tracking number or a corrected amount does not say that the status holds."""
+        return max(self.times[SHOP], self.given_at("status"))
