@@ -12,14 +12,16 @@ logger = logging.getLogger(__name__)
 
 ORDERS_CONSULTED = 1000
 SHORTEST, LONGEST = 13, 19
+# A number of the customer's with this many digits is not part of a card by chance.
+DISTINCTIVE = 8
 
 # What may stand between the groups of one number. Here and below, \d takes the digits of every script.
-_SEPARATOR = r"(?:[^\w$€£%]|[_ー]){0,5}+"
+_SEPARATOR = r"(?:[^\w$€£%]|[_ー]){0,12}+"
 _JOINED = re.compile(_SEPARATOR)
 _LONG_NUMBER = re.compile(rf"\d(?:{_SEPARATOR}\d){{{SHORTEST - 1}}}")
 _USUAL_CARD = re.compile(r"3[47]\d{13}|[3-68]\d{15}|(?:2[2-7]|9[78])\d{14}")
 _RARE_CARD = re.compile(r"4\d{12}|3[0689]\d{12}|[3-6]\d{16,18}|220\d{16}")
-_NAMED_CODE = re.compile(r"cv[vc]2?\D{0,10}\d{3}(?!\d)", re.I)
+_NAMED_CODE = re.compile(r"cv[vc]2?\D{0,20}\d{3,4}(?!\d)", re.I)
 # Any short number may be an expiry date or a code, unless it is plainly an amount.
 _AMOUNT_OR_DETAIL = re.compile(
     r"[$€£] ?\d[\d.,]*|(?<!\d)(?:"
@@ -108,7 +110,7 @@ def mask(text: str, customer: Customer) -> str:
 def _choose(ranked: list[list[range]], own: list[range]) -> list[range]:
     """A card gives way to a likelier one, to a long number of the customer's, or to a list of short ones."""
     theirs = {at for span in own for at in span}
-    taken = {at for span in own if len(span) >= SHORTEST for at in span}
+    taken = {at for span in own if len(span) >= DISTINCTIVE for at in span}
     chosen: list[range] = []
     for cards in ranked:
         chosen += [card for card in cards if taken.isdisjoint(card) and not theirs.issuperset(card)]

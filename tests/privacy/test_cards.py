@@ -50,6 +50,8 @@ MASKED = {
     f"Code 123, good until 1/2029, number {VISA}": "Code •••, good until •/••••, number •••• 1111",
     f"{VISA} 12.27 123,122027": "•••• 1111 ••.•• •••,••••••",
     f"{VISA} paid $1,250 and 45 € for 2 mugs to 94107": "•••• 1111 paid $1,250 and 45 € for 2 mugs to 94107",
+    "4012      8888  --  8888\r\n\r\n\r\n1881": "•••• 1881",
+    "the cvv on the back is 7373": "the cvv on the back is ••••",
     "and the CVV is 123, 12/27": "and the CVV is •••, ••/••",
 }
 LEFT_ALONE = [
@@ -118,6 +120,8 @@ def test_what_cannot_be_a_card_is_left_alone_at_no_query(dana, django_assert_num
         (["GM4111111111111111"], "gm4111111111111111"),
         (["9400411111111111111155"], f"9400 {VISA} 55"),
         (["9400100041111111111111"], "9400 1000 4111 1111 1111 11, 11 days ago"),
+        (["416059785393"], "416059785393, 20/05/2026"),
+        (["#60293932"], "#60293932\n415-170-8835"),
         (["#4012", "#8888", "#1881"], "#4012, #8888, #8888, #1881"),
     ],
 )
