@@ -59,6 +59,13 @@ def test_another_shops_order_with_the_same_number_is_refused(load, refusal, stor
     assert "1 updated" in load(stranger, "--reassign")
 
 
+def test_with_neither_an_email_nor_a_date_an_item_must_be_the_same(load, refusal):
+    header = "order_id,email,status,item\n"
+    load(header + "#1003,kim@shop.test,pending,Mug\n")
+    assert "has no item in common with the stored #1003" in refusal(header + "1003,,shipped,Pills\n")
+    assert "1 updated" in load(header + "1003,,shipped,mug\n1003,,,Tea\n")
+
+
 @pytest.mark.parametrize("row", ["kim@shop.test,shipped,2026-03-02", ",shipped,2026-03-01"])
 def test_the_same_email_or_the_same_day_shows_that_it_is_the_same_order(load, row):
     load("order_id,email,status,placed_at\n#1003,kim@shop.test,shipped,2026-03-01 09:30\n")

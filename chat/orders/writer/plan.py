@@ -15,7 +15,16 @@ from chat.orders.progress import REPORT_EVERY, Progress, silent
 from chat.orders.writer import stored as database
 from chat.orders.writer.merge import Merge
 from chat.orders.writer.provenance import Provenance
-from chat.orders.writer.statement import BY_EMAIL, ORDER_FIELDS, SHOP, STAFF, Source, Statement, is_blank
+from chat.orders.writer.statement import (
+    BY_EMAIL,
+    ORDER_FIELDS,
+    SHOP,
+    STAFF,
+    Item,
+    Source,
+    Statement,
+    is_blank,
+)
 from chat.orders.writer.stored import StoredOrder
 
 # Orders that only a person may store: the summary's note, and what picks their numbers out of statements.
@@ -112,7 +121,7 @@ def _plan_update(plan: Plan, said: Statement, old: StoredOrder) -> None:
     merge = Merge(plan.source, said, old)
     new, fields = merge.values, merge.changed()
     if not (plan.source.by_hand or plan.source.reassign):
-        _check_same_order(said, old)
+        _check_same_order(plan.source, said, old)
     if said.customer is BY_EMAIL:
         is_outdated = said.email not in ("", new["email"].lower())
         said.customer = old["customer_id"] if is_outdated else _next_owner(plan, said, old)
@@ -166,19 +175,29 @@ def _note_losses(plan: Plan, change: Change, old: StoredOrder, new: StoredOrder)
         plan.unshipped.append(number)
 
 
-def _check_same_order(said: Statement, old: StoredOrder) -> None:
-    """Two shops may use one number. With no email to compare, only the date tells their orders apart."""
-    if (said.email and old["email"]) or not (said.placed_at and old["placed_at"]):
+def _check_same_order(source: Source, said: Statement, old: StoredOrder) -> None:
+    """Two shops may use one number. With no email to compare, the date or else the items tell them apart."""
+    if said.email and old["email"]:
         return
-    if Provenance(old["stated_at"], old["other_sources"]).giver("placed_at") == STAFF:
-        return
-    if (day := _day(said.placed_at)) != (stored_day := _day(old["placed_at"])):
+    difference = ""
+    if said.placed_at and old["placed_at"]:
+        by_staff = Provenance(old["stated_at"], old["other_sources"]).giver("placed_at") == STAFF
+        if (day := _day(said.placed_at)) != (stored_day := _day(old["placed_at"])) and not by_staff:
+            difference = f"was placed on {day}, but the stored {old['number']} on {stored_day}"
+    elif source.name == SHOP and (said.email or old["customer_id"]):
+        products, stored_products = _products(said.items), _products(old["items"])
+        if products and stored_products and products.isdisjoint(stored_products):
+            difference = f"has no item in common with the stored {old['number']}"
+    if difference:
         raise ImportRefused(
-            f"order {said.number} was placed on {day}, but the stored {old['number']} on {stored_day}, and "
-            "no email shows that they are the same order. If it is another shop's, give it a number of its "
-            "own. If they are the same, add --reassign.",
+            f"order {said.number} {difference}, and no email shows that they are the same order. If it is "
+            "another shop's, give it a number of its own. If they are the same, add --reassign.",
             said.row,
         )
+
+
+def _products(items: list[Item]) -> set[str]:
+    return {text.casefold() for item in items for text in (item.name, item.sku) if text}
 
 
 def _day(moment: datetime) -> date:
