@@ -17,7 +17,7 @@ CONTENDERS = {
     "socket": (servers.orderline, clients.PageSocket, 340),
     "sse": (servers.orderline, clients.ApiStream, 360),
 }
-TARGETS = {"chainlit": 5, "plain": 2.5}
+TARGETS = {"chainlit": 7, "plain": 2.5}
 
 
 def try_level(start_server, client, streams):
