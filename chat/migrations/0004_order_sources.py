@@ -31,7 +31,7 @@ def name_sources(apps: Any, schema_editor: Any) -> None:
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('chat', '0003_proven_addresses_and_scrub_scope'),
+        ('chat', '0003_proven_addresses'),
     ]
     operations = [
         migrations.AddField(

@@ -70,7 +70,6 @@ class Scrub(models.Model):
     """Text was deleted, and its traces in the search index and the database's files are still to go."""
 
     due_at = models.DateTimeField()
-    with_orders = models.BooleanField(default=True)
 
     class Meta:
         default_permissions = ()

@@ -11,7 +11,7 @@ from django.db.models import Count, Model, Q, QuerySet
 
 from chat import alerts, bus, cases, mail
 from chat.models import Conversation, ErasureRequest, Mail, ModelCall, Photo, ToolCall, Turn
-from chat.privacy import requests, scrubbing, sqlite_file
+from chat.privacy import requests, scrubbing
 from chat.privacy.spend import ERASED
 from chat.stats import rollup
 from chat.tools import registry
@@ -23,6 +23,8 @@ CONVERSATIONS_AT_ONCE = 100
 # Counted in messages, of which a photo is worth many.
 WEIGHT_AT_ONCE = 500
 PHOTO_WEIGHT = 20
+# Longer than a writer that waits for SQLite sleeps between its attempts.
+PAUSE_SECONDS = 0.11
 
 
 def delete_conversations(conversations: QuerySet[Conversation]) -> int:
@@ -50,7 +52,7 @@ def delete_photos(photos: QuerySet[Photo]) -> int:
 
 def _let_others_write(done: int) -> None:
     if done and connection.vendor == "sqlite" and not connection.in_atomic_block:
-        time.sleep(sqlite_file.PAUSE_SECONDS)
+        time.sleep(PAUSE_SECONDS)
 
 
 def _batches(conversations: QuerySet[Conversation]) -> Iterator[list[UUID]]:

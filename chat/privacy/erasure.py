@@ -111,7 +111,7 @@ def erase(subject: Subject, actor: Any = None) -> str:
             ErasureRequest.objects.filter(customer=user).update(customer=None)
         if user and not remark:
             type(user)._base_manager.filter(pk=user.pk).delete()
-        scrubbing.schedule(with_orders=True)
+        scrubbing.schedule()
     done = f"Erased {'the account, ' if user and not remark else ''}{erased}."
     return " ".join(filter(None, [done, remark, left]))
 

@@ -17,15 +17,15 @@ from chat.models import Scrub
 from chat.privacy import sqlite_file
 
 SECONDS_BETWEEN = 30.0
-# A scrub rewrites whole tables, so deletions that come close together share one.
+# A scrub rewrites a whole index or file, so deletions that come close together share one.
 DELAY = timedelta(seconds=30)
 RETRY_AFTER = timedelta(minutes=15)
-VACUUM_HELP = "On SQLite, rewrite and shrink the whole file, photos included. Chats wait meanwhile."
+VACUUM_HELP = "Rewrite the database on PostgreSQL too, as is always done on SQLite. Chats wait meanwhile."
 POSTPONED = "A long read is using SQLite's log, which still holds erased text. The server will empty it."
 
 
-def schedule(*, with_orders: bool = False) -> None:
-    Scrub.objects.create(due_at=timezone.now() + DELAY, with_orders=with_orders)
+def schedule() -> None:
+    Scrub.objects.create(due_at=timezone.now() + DELAY)
 
 
 async def scrub_when_due() -> None:
@@ -41,17 +41,16 @@ def _scrub_when_due() -> None:
 
 def scrub(*, vacuum: bool = False) -> bool:
     """Call it outside a transaction. False if a long read kept SQLite's log in use; it then stays due."""
-    due = dict(Scrub.objects.values_list("pk", "with_orders"))
+    covered = list(Scrub.objects.values_list("pk", flat=True))
     _end_sessions_of_deleted_users()
     fulltext.MESSAGES.purge()
     if connection.vendor == "sqlite":
-        if vacuum:
-            sqlite_file.vacuum()
-        else:
-            sqlite_file.rewrite_tables(with_orders=any(due.values()))
+        sqlite_file.rewrite()
         if not sqlite_file.empty_the_log():
             return False
-    covered = list(due)
+    elif vacuum:
+        with connection.cursor() as cursor:
+            cursor.execute("VACUUM FULL")
     for start in range(0, len(covered), 500):
         Scrub.objects.filter(pk__in=covered[start : start + 500]).delete()
     return True

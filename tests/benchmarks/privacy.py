@@ -81,7 +81,6 @@ def main():
     time_beside_a_writer("Scrub", scrubbing.scrub)
     for name, marker in (("erased text", "quokka"), ("a piece of an erased photo", "numbat")):
         print(f"Files that hold {name}: {len(files_holding(marker))}")
-    time_beside_a_writer("--vacuum", lambda: scrubbing.scrub(vacuum=True))
 
 
 if __name__ == "__main__":

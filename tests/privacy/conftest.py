@@ -21,7 +21,7 @@ def officer(client, db):
 
 @pytest.fixture
 def command(monkeypatch):
-    monkeypatch.setattr("chat.privacy.sqlite_file.PAUSE_SECONDS", 0)
+    monkeypatch.setattr("chat.privacy.deleting.PAUSE_SECONDS", 0)
 
     def run(*arguments):
         out = StringIO()

@@ -1,6 +1,6 @@
 import random
 import sqlite3
-from contextlib import closing, nullcontext
+from contextlib import closing
 from datetime import timedelta
 from decimal import Decimal
 
@@ -9,12 +9,11 @@ from allauth.account.models import EmailAddress
 from django.apps import apps
 from django.contrib.auth import get_user_model
 from django.core.management import CommandError
-from django.db import OperationalError, connection, connections, models, transaction
+from django.db import connection, connections, models, transaction
 from django.db.models.deletion import Collector
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from chat import fulltext
 from chat.models import (
     Case,
     Conversation,
@@ -113,14 +112,12 @@ def test_orders_can_be_erased_after_their_account_was_deleted(transactional_db, 
     assert tables_holding(MARKER) == set()
 
 
-@pytest.mark.parametrize("options", [[], ["--vacuum"]])
 def test_replies_that_grew_side_by_side_leave_no_pieces_in_a_large_file(
-    transactional_db, dana, omar, command, options
+    transactional_db, dana, omar, command
 ):
     if connection.vendor != "sqlite":
         pytest.skip("SQLite only")
-    if not options:
-        Photo.objects.create(customer=omar, width=1, height=1, jpeg=bytes(51_000_000))
+    Photo.objects.create(customer=omar, width=1, height=1, jpeg=bytes(51_000_000))
     chats, chance = [Conversation.objects.create(customer=one) for one in (dana, omar)], random.Random(1)
     made = Message.objects.bulk_create(
         Message(conversation=chats[n % 2], state="streaming") for n in range(900)
@@ -132,46 +129,17 @@ def test_replies_that_grew_side_by_side_leave_no_pieces_in_a_large_file(
     ]
     with transaction.atomic(), connection.cursor() as cursor:
         cursor.executemany("UPDATE chat_message SET text = text || %s WHERE id = %s", growth)
-    command("erase_customer", "dana", "--yes", *options)
+    command("erase_customer", "dana", "--yes")
     assert files_holding(MARKER) == []
 
 
-def contents():
-    with connection.cursor() as cursor:
-        schema = cursor.execute("SELECT name, sql FROM sqlite_master").fetchall()
-        tables = [*connection.introspection.table_names(), "sqlite_sequence"]
-        return set(schema), {
-            table: set(cursor.execute(f"SELECT * FROM {table}").fetchall()) for table in tables
-        }
+def test_vacuum_rewrites_postgresqls_tables(transactional_db, zora, command, postgres):
+    def file_of_messages():
+        return connection.cursor().execute("SELECT pg_relation_filenode('chat_message')").fetchone()
 
-
-@pytest.mark.parametrize("fails", [False, True])
-def test_rewriting_tables_changes_nothing_in_them(transactional_db, zora, fails):
-    if connection.vendor != "sqlite":
-        pytest.skip("SQLite only")
-
-    def full_disk(execute, sql, *arguments):
-        if fails and sql.startswith('INSERT INTO "chat_message"'):
-            raise OperationalError("database or disk is full")
-        return execute(sql, *arguments)
-
-    before = contents()
-    with connection.execute_wrapper(full_disk), pytest.raises(OperationalError) if fails else nullcontext():
-        sqlite_file.rewrite_tables(with_orders=True)
-    assert contents() == before
-    assert connection.cursor().execute("PRAGMA foreign_keys").fetchone() == (1,)
-    assert fulltext.search_messages(Message.objects.all(), SAID).count() == 3
-
-
-def test_retention_rewrites_neither_orders_nor_photos(transactional_db, zora, command):
-    if connection.vendor != "sqlite":
-        pytest.skip("SQLite only")
-    make_exchange(zora)
-    Conversation.objects.update(updated_at=timezone.now() - timedelta(days=2))
-    with CaptureQueriesContext(connection) as queries:
-        command("erase_conversations", "--older-than=1")
-    emptied = {query["sql"].removeprefix("DELETE FROM ").strip('"') for query in queries}
-    assert emptied & {"chat_message", "chat_order", "chat_orderitem", "chat_photo"} == {"chat_message"}
+    before = file_of_messages()
+    command("erase_customer", WHO, "--yes", "--vacuum")
+    assert file_of_messages() != before
 
 
 def test_a_running_reply_gets_back_the_time_that_a_rewrite_took(transactional_db, dana):

@@ -10,11 +10,6 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
-        migrations.AddField(
-            model_name="scrub",
-            name="with_orders",
-            field=models.BooleanField(default=True),
-        ),
         migrations.CreateModel(
             name="ProvenAddress",
             fields=[
