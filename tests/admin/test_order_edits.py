@@ -144,7 +144,7 @@ def test_odd_amounts_from_the_shop_do_not_block_another_edit(client, page, shop)
 
 
 def test_an_order_of_any_length_is_edited_within_djangos_limit_on_fields(client, page, shop):
-    shop(HEADER + "".join(f"C-1,,processing,,,,Item {n},1,T{n}\n" for n in range(140)))
+    shop(HEADER + "".join(f"C-1,kim@shop.test,processing,,,,Item {n},1,T{n}\n" for n in range(140)))
     second = page("?items-page=2&_changelist_filters=status%3Dprocessing")
     assert "Items 51 to 100 of 140" in second.text
     assert 'action="?_changelist_filters=status%3Dprocessing&amp;items-page=2"' in second.text

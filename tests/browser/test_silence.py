@@ -201,7 +201,8 @@ async def test_a_photo_does_not_hold_the_message_up_for_ever(page, network):
     async with page.expect_request(lambda request: request.method == "POST"):
         await page.locator("#photo-files").set_input_files(photo)
     await pass_time(page, 31)
-    await expect(page.get_by_text("a.png: The photo could not be uploaded")).to_be_visible()
+    # The upload's last progress may have come while the clock was being wound.
+    await pass_time_until(page, page.get_by_text("a.png: The photo could not be uploaded"))
 
 
 @pytest.fixture
